@@ -1,0 +1,1 @@
+"""fileloop: a folder of Excel and CSV files becomes one database table."""

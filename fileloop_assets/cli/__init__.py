@@ -1,0 +1,1 @@
+"""The `fileloop` command: parses, calls, prints."""

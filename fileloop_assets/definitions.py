@@ -1,0 +1,1 @@
+"""The code location that workspace.yaml names."""

@@ -1,0 +1,1 @@
+"""What a run does, free of Dagster: look, ingest, publish, tidy."""

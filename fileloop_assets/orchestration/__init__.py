@@ -1,0 +1,1 @@
+"""Everything that knows Dagster: assets, sensors, schedules, checks, the component."""

@@ -1,0 +1,1 @@
+"""Bytes to frames of text: delimited files and workbooks."""

@@ -1,0 +1,1 @@
+"""The settings: what they are, and how fileloop.yaml is read into them."""

@@ -1,0 +1,1 @@
+"""Frame to frame, with no I/O: steps, pivot and types."""

@@ -1,0 +1,1 @@
+"""Where files arrive: list, fetch, move."""

@@ -1,0 +1,1 @@
+"""What fileloop remembers: the ledger, the kept files and the locks."""

@@ -1,0 +1,1 @@
+"""Frames into a table or a file, in one transaction."""

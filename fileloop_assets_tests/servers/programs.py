@@ -1,0 +1,38 @@
+"""Finding server programs and free loopback ports."""
+
+import os
+import shutil
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+
+def program(name, package):
+    """The path of a server program. Without it the test skips, or fails under CI."""
+    extra = ["/usr/sbin", *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))]
+    if found := shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *extra])):
+        return found
+    hint = f"{name} is not installed: apt-get install {package}"
+    return pytest.fail(hint) if os.environ.get("CI") else pytest.skip(hint)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, what, seconds=60):
+    """Poll until the condition gives something true, and return it."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return result
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
