@@ -20,7 +20,7 @@ class Expect(Section):
 
     values: dict[Name, Many[str]] = Field(default_factory=dict)
     per: Many[Name] = ()
-    every_hours: float | None = Field(None, gt=0)
+    every_hours: float | None = Field(default=None, gt=0)
 
 
 class Pipeline(Section):
@@ -33,16 +33,16 @@ class Pipeline(Section):
     filter: str | None = None
     unpivot: Unpivot | None = None
     pivot: Pivot | None = None
-    transform: str | None = Field(None, pattern=r"^[\w.]+:\w+$")
+    transform: str | None = Field(default=None, pattern=r"^[\w.]+:\w+$")
     limits: Limits = Field(default_factory=Limits)
     target: Target = Field(default_factory=Target)
     schedule: str | None = None
     timezone: str = "UTC"
     expect: Expect = Field(default_factory=Expect)
-    keep_days: float = Field(90, ge=0)
+    keep_days: float = Field(default=90, ge=0)
     batch_files: PositiveInt | None = None
-    preview_rows: int = Field(5, ge=0)
-    webhook: str | None = Field(None, pattern=r"^https?://", repr=False)
+    preview_rows: int = Field(default=5, ge=0)
+    webhook: str | None = Field(default=None, pattern=r"^https?://", repr=False)
 
     _name: str = PrivateAttr("files")
     _folder: Path = PrivateAttr(default_factory=Path.cwd)

@@ -29,10 +29,10 @@ class Source(Section):
     include: Many[str] = tuple(f"*.{ending}" for ending in _ENDINGS + _PACKED_ENDINGS)
     exclude: Many[str] = ()
     recursive: bool = False
-    settle_seconds: float = Field(5, ge=0)
+    settle_seconds: float = Field(default=5, ge=0)
     control_file: str | None = None
     control_patterns: dict[str, Regex] = Field(default_factory=dict)
-    control_wait_hours: float = Field(24, gt=0)
+    control_wait_hours: float = Field(default=24, gt=0)
     select: Literal["all", "latest"] = "all"
     latest_by: Literal["modified", "name"] = "modified"
     on_change: Literal["replace", "append"] = "replace"
@@ -40,9 +40,9 @@ class Source(Section):
     replace_by: Many[Name] = ()
     on_missing: Literal["keep", "retract"] = "keep"
     after_load: Literal["keep", "archive", "delete"] = "keep"
-    archive_dir: str = Field("archive", min_length=1)
+    archive_dir: str = Field(default="archive", min_length=1)
     quarantine_dir: str | None = None
-    timeout_seconds: float = Field(30, gt=0)
+    timeout_seconds: float = Field(default=30, gt=0)
     connections: PositiveInt = 4
     options: dict[str, Any] = Field(default_factory=dict, repr=False)
 
@@ -82,11 +82,11 @@ class Source(Section):
 class Target(Section):
     """The table, or the merged file, that receives the rows."""
 
-    url: str = Field("duckdb:///warehouse.duckdb", min_length=1, repr=False)
-    table: str | None = Field(None, min_length=1)
+    url: str = Field(default="duckdb:///warehouse.duckdb", min_length=1, repr=False)
+    table: str | None = Field(default=None, min_length=1)
     key: Many[Name] = ()
     existing_rows: Literal["refuse", "keep", "replace"] = "refuse"
-    wait_seconds: float = Field(30, ge=0)
+    wait_seconds: float = Field(default=30, ge=0)
     separator: Separator = ","
     encoding: Encoding = "utf-8"
     as_written: bool = False
@@ -112,7 +112,7 @@ class Target(Section):
 class State(Section):
     """Where the ledger and the kept files live."""
 
-    dir: str = Field(".fileloop", min_length=1)
-    ledger: str | None = Field(None, repr=False)
-    kept: str | None = Field(None, repr=False)
+    dir: str = Field(default=".fileloop", min_length=1)
+    ledger: str | None = Field(default=None, repr=False)
+    kept: str | None = Field(default=None, repr=False)
     options: dict[str, Any] = Field(default_factory=dict, repr=False)

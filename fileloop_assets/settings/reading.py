@@ -23,17 +23,17 @@ class Read(Section):
     """How a file's cells are found and understood."""
 
     sheet: Many[str] = ()
-    range: str | None = Field(None, pattern=r"(?i)^[A-Z]{1,3}\d*:[A-Z]{1,3}\d*$")
+    range: str | None = Field(default=None, pattern=r"(?i)^[A-Z]{1,3}\d*:[A-Z]{1,3}\d*$")
     header_row: Many[PositiveInt] = ()
     column_names: Many[Name] = ()
-    footer_rows: int | None = Field(None, ge=0)
+    footer_rows: int | None = Field(default=None, ge=0)
     footer_from: Regex | None = None
     trailer: Regex | None = None
     error_cells: Literal["refuse", "blank"] = "refuse"
     encoding: Encoding = "utf-8"
     separator: Separator | None = None
     decimal: Literal[".", ","] | None = None
-    thousands: str | None = Field(None, max_length=1)
+    thousands: str | None = Field(default=None, max_length=1)
     date_order: Literal["mdy", "dmy", "ymd"] | None = None
     date_format: Many[str] = ()
     null_values: Many[str] = ()
@@ -50,7 +50,7 @@ class Read(Section):
 class Cell(Section):
     """A cell above the header: by its address, or as the value beside a label."""
 
-    cell: str | None = Field(None, pattern=r"(?i)^[A-Z]{1,3}[1-9]\d*$")
+    cell: str | None = Field(default=None, pattern=r"(?i)^[A-Z]{1,3}[1-9]\d*$")
     label: str | None = None
     pattern: Regex | None = None
 
@@ -138,7 +138,7 @@ class Unpivot(Section):
 class Limits(Section):
     """Bounds past which a file is refused before it can exhaust the machine."""
 
-    file_mb: float = Field(20_000, gt=0)
-    unpacked_mb: float = Field(4_000, gt=0)
+    file_mb: float = Field(default=20_000, gt=0)
+    unpacked_mb: float = Field(default=4_000, gt=0)
     sheet_cells: PositiveInt = 100_000_000
     pivot_columns: PositiveInt = 1_500
