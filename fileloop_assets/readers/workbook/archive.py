@@ -13,11 +13,12 @@ from fileloop_assets.errors import BadFile
 from fileloop_assets.readers.workbook.base import damaged, locked
 from fileloop_assets.settings.reading import Limits
 
-PIECE = 2 << 20
+# Small enough for the allocator to reuse: fresh pages cost more than the inflating does.
+PIECE = 1 << 16
 # Real sheets pack about 10 to 1. Parts packed far tighter get a twentieth of the limit, so that
 # a file of a few kilobytes cannot claim gigabytes.
 _SUSPECT_RATIO, _SUSPECT_WEIGHT = 100, 20
-_LONGEST_TOKEN = 16 << 20
+LONGEST_ELEMENT = 16 << 20
 
 
 class Link(NamedTuple):
@@ -58,15 +59,15 @@ class Archive:
     def __contains__(self, part: str) -> bool:
         return _key(part) in self._parts
 
-    def pieces(self, part: str, size: int = PIECE) -> Generator[bytes]:
+    def pieces(self, part: str) -> Generator[bytes]:
         if part not in self:
             raise damaged(f"it lacks {part}")
         with ZipFile(self.path) as archive, archive.open(self._parts[_key(part)]) as stream:
-            while piece := stream.read(size):
+            while piece := stream.read(PIECE):
                 yield piece
 
     def events(self, part: str) -> Iterator[Event]:
-        return events(self.pieces(part, 1 << 16))
+        return events(self.pieces(part))
 
     def links(self, part: str) -> dict[str, Link]:
         """A part's relationships by id. Those of the archive itself belong to the part ""."""
@@ -109,8 +110,8 @@ def events(pieces: Iterable[bytes]) -> Iterator[Event]:
     for piece in pieces:
         parser.Parse(piece)
         since_tag = 0 if found else since_tag + len(piece)
-        if since_tag > _LONGEST_TOKEN:
-            raise damaged(f"its XML runs for {_LONGEST_TOKEN >> 20} MB without a tag")
+        if since_tag > LONGEST_ELEMENT:
+            raise damaged(f"its XML runs for {LONGEST_ELEMENT >> 20} MB without a tag")
         yield from found
         found.clear()
     parser.Parse(b"", True)

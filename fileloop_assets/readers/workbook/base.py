@@ -36,9 +36,16 @@ class Stored(IntEnum):
     FAULT = 7
 
 
-Cell = tuple[int, int, Stored, str]
-CELLS = pl.Schema({"row": pl.Int64, "column": pl.Int64, "stored": pl.UInt8, "value": pl.String})
+class Cells(NamedTuple):
+    """Cells that are stored in one way: columns `row`, `column` and `value`, which is text."""
+
+    stored: Stored
+    frame: pl.DataFrame
+
+
+Cell = tuple[Stored, int, int, str]
 BATCH = 100_000
+_CELL = pl.Schema({"stored": pl.UInt8, "row": pl.Int64, "column": pl.Int64, "value": pl.String})
 
 
 @dataclass
@@ -55,16 +62,17 @@ class Format(Protocol):
     sheets: tuple[SheetInfo, ...]
     from_1904: bool
 
-    def cells(self, sheet: str, notes: Notes) -> Generator[pl.DataFrame]:
-        """Batches of CELLS, none of them blank. `notes` is complete after the last one."""
+    def cells(self, sheet: str, notes: Notes) -> Generator[Cells]:
+        """Every cell that is not blank. `notes` is complete after the last."""
 
     def has_data(self, sheet: str) -> bool: ...
 
 
-def batches(cells: Iterable[Cell]) -> Iterator[pl.DataFrame]:
+def in_batches(cells: Iterable[Cell]) -> Iterator[Cells]:
     stream = iter(cells)
     while batch := list(islice(stream, BATCH)):
-        yield pl.DataFrame(batch, schema=CELLS, orient="row")
+        for frame in pl.DataFrame(batch, schema=_CELL, orient="row").partition_by("stored"):
+            yield Cells(Stored(frame.item(0, "stored")), frame)
 
 
 def damaged(detail: str) -> BadFile:

@@ -8,12 +8,14 @@ import polars as pl
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers.grid import CellKind, Grid
 from fileloop_assets.readers.workbook.addresses import address, column_letters
-from fileloop_assets.readers.workbook.base import Notes, Stored, damaged
+from fileloop_assets.readers.workbook.base import Cells, Notes, Stored, damaged
 from fileloop_assets.readers.workbook.values import Part, render
 from fileloop_assets.settings.reading import Limits
 
 # Three letters name no more columns than this, and no spreadsheet program has as many.
 _MOST_COLUMNS = 18_278
+# Among so few columns, making room for an empty one costs less than finding it.
+_NEAR = 16
 
 
 def check_extent(sheet: str, height: int, width: int, limits: Limits) -> None:
@@ -29,32 +31,28 @@ def check_extent(sheet: str, height: int, width: int, limits: Limits) -> None:
 
 
 def lay_out(
-    sheet: str, batches: Iterable[pl.DataFrame], notes: Notes, from_1904: bool, limits: Limits
+    sheet: str, found: Iterable[Cells], notes: Notes, from_1904: bool, limits: Limits
 ) -> Grid:
     """The extent comes from the cells themselves: what a file declares is often wrong."""
     height = width = count = 0
     used: set[int] = set()
     parts: list[Part] = []
     faults: dict[tuple[int, int], str] = {}
-    for batch in batches:
-        if batch.is_empty():
+    for stored, frame in found:
+        if frame.is_empty():
             continue
-        rows, columns = batch.get_column("row"), batch.get_column("column")
-        used.update(columns.unique().to_list())
-        height, width = max(height, cast(int, rows.max()) + 1), max(used) + 1
+        rows, columns, values = map(frame.get_column, ("row", "column", "value"))
+        left, right = cast(int, columns.min()), cast(int, columns.max())
+        height, width = max(height, cast(int, rows.max()) + 1), max(width, right + 1)
         check_extent(sheet, height, width, limits)
-        count += batch.height
+        used.update(range(left, right + 1) if right - left < _NEAR else columns.unique())
+        count += frame.height
         if count > height * len(used):
             raise _twice(sheet)
-        places = rows * _MOST_COLUMNS + columns
-        ways, values = batch.get_column("stored"), batch.get_column("value")
-        for stored in ways.unique().to_list():
-            chosen = (ways == stored).arg_true()
-            where, what = places.gather(chosen), values.gather(chosen)
-            if stored == Stored.FAULT:
-                faults.update(zip((divmod(p, _MOST_COLUMNS) for p in where), what, strict=True))
-            else:
-                parts.extend(render(Stored(stored), where, what, from_1904))
+        if stored == Stored.FAULT:
+            faults.update(zip(zip(rows, columns, strict=True), values, strict=True))
+        else:
+            parts.extend(render(stored, pl.DataFrame([rows, columns]), values, from_1904))
     cells, kinds = _frames(sheet, parts, height, sorted(used))
     merged = tuple(sorted(notes.merged))
     return Grid(sheet, cells, kinds, merged, faults, frozenset(notes.sum_rows), from_1904)
@@ -63,37 +61,35 @@ def lay_out(
 def _frames(
     sheet: str, parts: list[Part], height: int, used: list[int]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Only columns with values take room: the empty ones share one column of nulls."""
+    """The used columns lie end to end in one series. The empty ones share a column of nulls."""
     if not used:
         return pl.DataFrame(), pl.DataFrame()
-    width = used[-1] + 1
-    no_text = pl.Series(dtype=pl.String).extend_constant(None, height)
-    no_kind = pl.Series(dtype=pl.UInt8).extend_constant(CellKind.TEXT.value, height)
-    texts, kinds = [no_text] * width, [no_kind] * width
-    if parts:
-        starts = pl.Series(dtype=pl.Int64).extend_constant(0, width)
-        starts.scatter(used, pl.Series(range(0, height * len(used), height)))
-        all_kinds = no_kind.new_from_index(0, height * len(used))
-        order = pl.Series(dtype=pl.UInt32).extend_constant(None, height * len(used))
-        count = 0
-        for places, _, kind in parts:
-            slots = starts.gather(places % _MOST_COLUMNS) + places // _MOST_COLUMNS
-            numbers = pl.int_range(count, count + len(slots), dtype=pl.UInt32, eager=True)
-            order.scatter(slots, numbers)
-            if kind != CellKind.TEXT:
-                all_kinds.scatter(slots, kind.value)
-            count += len(slots)
-        if len(order) - order.null_count() != count:
-            raise _twice(sheet)
-        all_texts = pl.concat([text for _, text, _ in parts], rechunk=True).gather(order)
-        for rank, column in enumerate(used):
-            texts[column] = all_texts.slice(rank * height, height)
-            kinds[column] = all_kinds.slice(rank * height, height)
-    names = [column_letters(column) for column in range(width)]
-    return (
-        pl.DataFrame([text.alias(name) for name, text in zip(names, texts, strict=True)]),
-        pl.DataFrame([kind.alias(name) for name, kind in zip(names, kinds, strict=True)]),
-    )
+    width, size = used[-1] + 1, height * len(used)
+    starts = {column: rank * height for rank, column in enumerate(used)}
+    start_of = pl.Series([starts.get(column, size) for column in range(width)])
+    size += height * (len(used) < width)
+    order = pl.Series([None], dtype=pl.UInt32).new_from_index(0, size)
+    kinds = pl.Series([CellKind.TEXT.value], dtype=pl.UInt8).new_from_index(0, size)
+    count = sum(len(text) for _, text, _ in parts)
+    numbers, done = pl.int_range(count, dtype=pl.UInt32, eager=True), 0
+    for places, text, kind in parts:
+        rows, columns = places.get_columns()
+        slots = (start_of.gather(columns) + rows).cast(pl.UInt32)
+        order.scatter(slots, numbers.slice(done, len(text)))
+        if kind != CellKind.TEXT:
+            kinds.scatter(slots, kind.value)
+        done += len(text)
+    if size - order.null_count() != count:
+        raise _twice(sheet)
+    chunks = [pl.Series(dtype=pl.String), *(text for _, text, _ in parts)]
+    texts = pl.concat(chunks, rechunk=True).gather(order)
+
+    def folded(series: pl.Series) -> pl.DataFrame:
+        return pl.DataFrame(
+            [series.slice(at, height).alias(column_letters(i)) for i, at in enumerate(start_of)]
+        )
+
+    return folded(texts), folded(kinds)
 
 
 def _twice(sheet: str) -> BadFile:

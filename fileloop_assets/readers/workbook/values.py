@@ -18,11 +18,13 @@ _BOOLEANS = {"1": "true", "0": "false", "true": "true", "false": "false"}
 _SPAN = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _CLOCK = re.compile(r"(-?)T?()(\d+):(\d\d)(?::([\d.]+))?Z?")
 
-Part = tuple[pl.Series, pl.Series, CellKind]
+Part = tuple[pl.DataFrame, pl.Series, CellKind]
 """The places of some cells, their text and their kind."""
 
 
-def render(stored: Stored, places: pl.Series, values: pl.Series, from_1904: bool) -> Iterator[Part]:
+def render(
+    stored: Stored, places: pl.DataFrame, values: pl.Series, from_1904: bool
+) -> Iterator[Part]:
     """The text of cells that are all stored in one way."""
     if stored == Stored.TEXT:
         yield places, values, CellKind.TEXT
@@ -49,7 +51,8 @@ def render(stored: Stored, places: pl.Series, values: pl.Series, from_1904: bool
             if fits.any():
                 text = way.text(numbers.filter(fits), values.filter(fits))
                 yield places.filter(fits), text, way.kind
-                places, numbers, values = (s.filter(~fits) for s in (places, numbers, values))
+                places = places.filter(~fits)
+                numbers, values = numbers.filter(~fits), values.filter(~fits)
         yield places, values, CellKind.TEXT
 
 

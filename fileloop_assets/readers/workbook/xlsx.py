@@ -5,7 +5,8 @@ faithful load needs: each cell's own type and digits, formulas without results, 
 """
 
 import re
-from collections.abc import Generator
+from collections import defaultdict
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import cached_property
 
@@ -13,16 +14,15 @@ import polars as pl
 
 from fileloop_assets.readers.grid import NO_RESULT
 from fileloop_assets.readers.workbook.archive import Archive
-from fileloop_assets.readers.workbook.base import CELLS, Notes, SheetInfo, Stored, damaged
+from fileloop_assets.readers.workbook.base import Cells, Notes, SheetInfo, Stored, damaged
 from fileloop_assets.readers.workbook.number_formats import style_meanings
 from fileloop_assets.readers.workbook.totals import sum_rows
 from fileloop_assets.readers.workbook.xlsx_cells import tokens
-from fileloop_assets.readers.workbook.xlsx_text import shared_strings, unescape
+from fileloop_assets.readers.workbook.xlsx_text import decoded, shared_strings
 
 _ATTRIBUTE = re.compile(r"""\s([st])\s*=\s*["']([^"']*)""")
-_SHARED = 255
 _TYPES = {
-    "s": _SHARED,
+    "s": None,
     "str": Stored.TEXT,
     "inlineStr": Stored.TEXT,
     "b": Stored.BOOLEAN,
@@ -59,56 +59,61 @@ class Xlsx:
         self.sheets = tuple(sheets)
 
     def has_data(self, sheet: str) -> bool:
-        with closing(self.cells(sheet, Notes())) as batches:
-            return any(batch.height for batch in batches)
+        with closing(self.cells(sheet, Notes())) as found:
+            return any(cells.frame.height for cells in found)
 
-    def cells(self, sheet: str, notes: Notes) -> Generator[pl.DataFrame]:
+    def cells(self, sheet: str, notes: Notes) -> Generator[Cells]:
         # XlsxWriter and its kin store 0 for each formula and ask Excel to calculate on opening.
         # One other result on the sheet shows that its zeros may be real, so they wait till the end.
-        zeros: list[pl.DataFrame] = []
+        zeros: list[Cells] = []
         calculated = not self._never_calculated
         for batch in tokens(self._archive, self._parts[sheet], notes.merged):
-            if batch.is_empty():
-                continue
-            cells = self._resolved(batch)
-            formulas = batch.get_column("formula")
-            if formulas.null_count() < batch.height:
-                notes.sum_rows.update(sum_rows(batch.get_column("row"), formulas))
-                is_formula, value = pl.lit(formulas.is_not_null()), pl.col("value")
-                is_text = pl.col("stored") == Stored.TEXT.value
-                lacking = value.is_null() | ((value == "") & ~is_text)
-                zero = is_formula & value.eq_missing("0") & ~is_text
-                if not calculated:
-                    calculated = cells.filter(is_formula & ~lacking & ~zero).height > 0
-                yield _without_result(cells.filter(is_formula & lacking))
-                zeros.append(cells.filter(zero))
-                cells = cells.filter(~zero & ~lacking)
-            blank = cells.get_column("value") == ""
-            yield cells.filter(~blank) if blank.any() else cells
+            if "formula" in batch.columns:
+                notes.sum_rows.update(sum_rows(batch["row"], batch["formula"]))
+            for stored, frame in self._by_storage(batch):
+                if "formula" in frame.columns:
+                    formula, value = frame["formula"].is_not_null(), frame["value"]
+                    numeric = stored not in (None, Stored.TEXT)
+                    lacking = formula & (value.is_null() | ((value == "") & numeric))
+                    zero = formula & value.eq_missing("0") & numeric
+                    calculated = calculated or (formula & ~lacking & ~zero).any()
+                    yield _without_result(frame.filter(lacking))
+                    zeros.append(self._resolved(stored, frame.filter(zero)))
+                    frame = frame.filter(~lacking & ~zero & (value != ""))
+                yield self._resolved(stored, frame)
         for cells in zeros:
-            yield cells if calculated else _without_result(cells)
+            yield cells if calculated else _without_result(cells.frame)
 
-    def _resolved(self, batch: pl.DataFrame) -> pl.DataFrame:
-        attributes, values = batch.get_column("attributes"), batch.get_column("value")
-        ways = {text: int(self._stored(text)) for text in attributes.unique().to_list()}
-        stored = attributes.replace_strict(ways, return_dtype=pl.UInt8).alias("stored")
-        if Stored.TEXT in ways.values():
-            values = unescape(values)
-        if _SHARED in ways.values():
-            shared = ((stored == _SHARED) & (values != "")).arg_true()
-            numbers = values.gather(shared).cast(pl.UInt32, strict=False)
-            if not (numbers < len(self._strings)).all(ignore_nulls=False):
-                raise damaged("a cell points to text that the file does not hold")
-            values = values.scatter(shared, self._strings.gather(numbers))
-            stored = stored.scatter((stored == _SHARED).arg_true(), Stored.TEXT.value)
-        return pl.DataFrame([batch.get_column("row"), batch.get_column("column"), stored, values])
+    def _by_storage(self, batch: pl.DataFrame) -> Iterator[tuple[Stored | None, pl.DataFrame]]:
+        """A sheet's cells have few distinct attributes, so each spelling is understood once."""
+        groups = defaultdict(list)
+        for frame in batch.partition_by("attributes") if batch.height else ():
+            groups[self._stored(frame.get_column("attributes")[0])].append(frame)
+        for stored, frames in groups.items():
+            yield stored, pl.concat(frames, rechunk=True)
 
-    def _stored(self, attributes: str) -> int:
+    def _stored(self, attributes: str) -> Stored | None:
+        """None for the number of a shared string."""
         found = dict(_ATTRIBUTE.findall(attributes))
-        if (declared := _TYPES.get(found.get("t", "n"))) is not None:
-            return declared
+        if found.get("t") in _TYPES:
+            return _TYPES[found["t"]]
         style = int(found.get("s") or 0)
         return self._styles[style] if style < len(self._styles) else Stored.NUMBER
+
+    def _resolved(self, stored: Stored | None, frame: pl.DataFrame) -> Cells:
+        values = frame.get_column("value")
+        if stored is None:
+            numbers = values.cast(pl.UInt32, strict=False)
+            if not (numbers < len(self._strings)).all(ignore_nulls=False):
+                raise damaged("a cell points to text that the file does not hold")
+            values = self._strings.gather(numbers)
+        elif stored == Stored.TEXT:
+            values = decoded(values)
+        else:
+            return Cells(stored, frame)
+        frame.replace_column(frame.get_column_index("value"), values.alias("value"))
+        blank = values == ""
+        return Cells(Stored.TEXT, frame.filter(~blank) if blank.any() else frame)
 
     @cached_property
     def _strings(self) -> pl.Series:
@@ -133,6 +138,5 @@ class Xlsx:
         return style_meanings(format_ids, codes)
 
 
-def _without_result(cells: pl.DataFrame) -> pl.DataFrame:
-    stored = pl.lit(Stored.FAULT.value, CELLS["stored"])
-    return cells.with_columns(stored=stored, value=pl.lit(NO_RESULT))
+def _without_result(frame: pl.DataFrame) -> Cells:
+    return Cells(Stored.FAULT, frame.with_columns(value=pl.lit(NO_RESULT)))

@@ -6,13 +6,13 @@ from itertools import islice
 
 import polars as pl
 
-from fileloop_assets.readers.workbook.addresses import column_number, position, span
+from fileloop_assets.readers.workbook.addresses import position, span
 from fileloop_assets.readers.workbook.archive import Archive, Event
 from fileloop_assets.readers.workbook.base import BATCH, Span
 from fileloop_assets.readers.workbook.xlsx_split import Unusual, split_at
-from fileloop_assets.readers.workbook.xlsx_text import resolve_entities, rich_text
+from fileloop_assets.readers.workbook.xlsx_text import encoded, rich_text
 
-TOKENS = pl.Schema(
+_TOKEN = pl.Schema(
     {
         "row": pl.Int64,
         "column": pl.Int64,
@@ -21,8 +21,6 @@ TOKENS = pl.Schema(
         "formula": pl.String,
     }
 )
-"""The value is null if the cell has none, and so is the formula. No cell lacks both."""
-
 _START = r'^ r="(?<letters>[A-Z]{1,3})(?<row>[1-9][0-9]{0,8})"(?<attributes>[^>/]*)'
 _PLAIN = _START + r"><(?:v|is><t)>(?<value>[^<]+)</[vt]></"
 _ANY = (
@@ -33,41 +31,44 @@ _MERGED = re.compile(rb"""<(?:[\w.-]+:)?mergeCell\s[^>]*?\bref\s*=\s*["']([^"']*
 
 
 def tokens(archive: Archive, part: str, merged: list[Span]) -> Generator[pl.DataFrame]:
-    """Batches of TOKENS. The sheet's merged ranges are added to `merged` after the last."""
+    """Batches of the cells that have a value or a formula. The one that they lack is null.
+
+    A batch of plain values has no `formula` column. Merged ranges are added after the last batch.
+    """
     done = 0
     try:
         after = bytearray()
         for cells in split_at(archive, part, "sheetData", "row", "c", after):
-            batch = _matched(cells)
-            done += batch.height
-            yield batch
+            for batch in _matched(cells):
+                done += batch.height
+                yield batch
         if b"<!" in after:
             raise Unusual
         merged.extend(span(cells.decode()) for cells in _MERGED.findall(after))
     except Unusual:
-        rest = islice(_parsed(archive.events(part), merged), done, None)
+        rest = islice(parsed_tokens(archive.events(part), merged), done, None)
         while rows := list(islice(rest, BATCH)):
-            yield pl.DataFrame(rows, schema=TOKENS, orient="row")
+            yield pl.DataFrame(rows, schema=_TOKEN, orient="row")
 
 
-def _matched(cells: pl.Series) -> pl.DataFrame:
+def _matched(cells: pl.Series) -> list[pl.DataFrame]:
     found = cells.str.extract_groups(_PLAIN).struct.unnest()
-    formulas = pl.Series(dtype=pl.String).extend_constant(None, found.height)
-    found.insert_column(found.width, formulas.alias("formula"))
-    if found.get_column("value").has_nulls():
-        plain = found.get_column("value").is_not_null()
-        found = pl.concat([found.filter(plain), _second_look(cells.filter(~plain))])
-    letters = found.get_column("letters")
-    numbers = {name: column_number(name) for name in letters.unique().to_list()}
-    return pl.DataFrame(
-        [
-            found.get_column("row").cast(pl.Int64) - 1,
-            letters.replace_strict(numbers, return_dtype=pl.Int64).alias("column"),
-            found.get_column("attributes"),
-            resolve_entities(found.get_column("value")),
-            found.get_column("formula"),
-        ]
-    )
+    values = found.get_column("value")
+    if not values.has_nulls():
+        return [_placed(found)]
+    rest = _second_look(cells.filter(values.is_null()))
+    return [_placed(found.filter(values.is_not_null())), _placed(rest)]
+
+
+def _placed(found: pl.DataFrame) -> pl.DataFrame:
+    """Letters are digits 10 to 35 in base 36, which polars reads faster than it looks them up."""
+    letters, rows, *others = found.get_columns()
+    digits = letters.str.to_integer(base=36)
+    columns = digits - 10
+    if (digits >= 36).any():
+        first, second = ((digits // 36**place % 36 - 9).clip(0) for place in (2, 1))
+        columns = (first * 26 + second) * 26 + digits % 36 - 10
+    return pl.DataFrame([rows.cast(pl.Int64) - 1, columns.alias("column"), *others])
 
 
 def _second_look(cells: pl.Series) -> pl.DataFrame:
@@ -82,7 +83,7 @@ def _second_look(cells: pl.Series) -> pl.DataFrame:
     )
 
 
-def _parsed(
+def parsed_tokens(
     stream: Iterator[Event], merged: list[Span]
 ) -> Iterator[tuple[int, int, str, str | None, str | None]]:
     """A row or a cell without an address follows the one before."""
@@ -97,7 +98,7 @@ def _parsed(
             value, formula = _content(stream)
             if value is not None or formula is not None:
                 kept = "".join(f' {key}="{attributes[key]}"' for key in "st" if key in attributes)
-                yield row, column, kept, value, formula
+                yield row, column, kept, value and encoded(value), formula
         elif name == "mergeCell":
             merged.append(span(attributes["ref"]))
 

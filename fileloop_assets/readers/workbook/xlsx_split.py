@@ -5,13 +5,15 @@ Unusual, and the caller turns to a real parser.
 """
 
 import re
-from collections.abc import Generator
-from itertools import chain
+from collections.abc import Generator, Iterator
+from itertools import chain, islice
 
 import polars as pl
 
-from fileloop_assets.readers.workbook.archive import PIECE, Archive
+from fileloop_assets.readers.workbook.archive import Archive
 
+_PIECES_IN_BATCH = 32
+_LONGEST_CHILD = 2 << 20
 _PREFIX = re.compile(rb"""xmlns:([\w.-]+)\s*=\s*["'][^"']*/spreadsheetml/(?:2006/)?main["']""")
 _OTHER_ENCODING = re.compile(rb"""(?i)<\?xml[^>]*encoding\s*=\s*["'](?!utf-8)""")
 
@@ -27,7 +29,15 @@ def split_at(
 
     Batches end where a `child` of the parent ends. What follows the parent is added to `after`.
     """
-    pieces = archive.pieces(part)
+    stretches = _stretches(archive.pieces(part), parent, child, after)
+    while batch := [_text(xml) for xml in islice(stretches, _PIECES_IN_BATCH)]:
+        lists = pl.concat(batch).str.split(f"<{item}")
+        yield pl.concat([items.slice(1) for items in lists], rechunk=True)
+
+
+def _stretches(
+    pieces: Iterator[bytes], parent: str, child: str, after: bytearray | None
+) -> Iterator[bytes]:
     pending = next(pieces, b"")
     start = re.search(rb"<([\w.-]+:)?%s(?:\s[^>]*?)?(/?)>" % parent.encode(), pending)
     if not start:
@@ -42,11 +52,12 @@ def split_at(
         cut = pending.rfind(child_end)
         cut = 0 if cut < 0 else cut + len(child_end)
         end = pending.find(parent_end, cut)
-        yield _items(pending[: max(cut, end)], prefix, item)
+        xml = pending[: max(cut, end)]
+        yield xml.replace(b"<" + prefix, b"<").replace(b"</" + prefix, b"</") if prefix else xml
         if end >= 0:
             break
         piece = next(pieces, b"")
-        if not piece or len(pending) - cut > 8 * PIECE:
+        if not piece or len(pending) - cut > _LONGEST_CHILD:
             raise Unusual
         pending = pending[cut:] + piece
     # Reading to the end is also what checks the part's checksum.
@@ -55,10 +66,8 @@ def split_at(
             after += piece
 
 
-def _items(xml: bytes, prefix: bytes, item: str) -> pl.Series:
+def _text(xml: bytes) -> pl.Series:
     # One byte is found many times faster than two, and these two are rare in a sheet.
     if (b"!" in xml and b"<!" in xml) or (b"?" in xml and b"<?" in xml):
         raise Unusual
-    if prefix:
-        xml = xml.replace(b"<" + prefix, b"<").replace(b"</" + prefix, b"</")
-    return pl.Series([xml.decode()]).str.split(f"<{item}")[0].slice(1)
+    return pl.Series("", [xml.decode()], pl.String)

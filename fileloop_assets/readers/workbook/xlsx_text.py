@@ -12,6 +12,7 @@ from fileloop_assets.readers.workbook.xlsx_split import Unusual, split_at
 
 _PLAIN_ITEM = r'^><t(?: xml:space="preserve")?>([^<]*)</t>(?:<phoneticPr[^>]*>)?</si>'
 _ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")
+_ENTITY = re.compile(r"&(?:#x([0-9A-Fa-f]+)|#([0-9]+)|[a-z]+);")
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'"}
 
 
@@ -23,12 +24,11 @@ def shared_strings(archive: Archive, part: str) -> pl.Series:
         texts = _parsed_items(archive.events(part))
         while batch := list(islice(texts, BATCH)):
             found.append(pl.Series(batch, dtype=pl.String))
-    strings = pl.concat([pl.Series(dtype=pl.String), *found], rechunk=True)
-    return unescape(strings)
+    return decoded(pl.concat([pl.Series(dtype=pl.String), *found], rechunk=True))
 
 
 def _items(items: pl.Series) -> pl.Series:
-    texts = resolve_entities(items.str.extract(_PLAIN_ITEM))
+    texts = items.str.extract(_PLAIN_ITEM)
     if not texts.has_nulls():
         return texts
     rich = texts.is_null().arg_true()
@@ -39,7 +39,7 @@ def _items(items: pl.Series) -> pl.Series:
 def _parsed_items(stream: Iterator[Event]) -> Iterator[str]:
     for name, attributes, _ in stream:
         if name == "si" and attributes is not None:
-            yield rich_text(stream, "si")
+            yield encoded(rich_text(stream, "si"))
 
 
 def rich_text(stream: Iterator[Event], until: str) -> str:
@@ -55,27 +55,33 @@ def rich_text(stream: Iterator[Event], until: str) -> str:
     return "".join(runs)
 
 
-def resolve_entities(texts: pl.Series) -> pl.Series:
-    """What an XML parser would make of each text."""
-    marked = texts.str.contains("[&\r]").arg_true()
+def encoded(text: str) -> str:
+    """Parsed text as it would be written again, so that all text is decoded in one place."""
+    return text.replace("&", "&amp;").replace("\r", "&#13;")
+
+
+def decoded(texts: pl.Series) -> pl.Series:
+    """Resolve XML's entities and line ends, then Excel's own escapes, such as `_x000D_`."""
+    marked = texts.str.contains_any(["&", "\r", "_x"]).arg_true()
     if marked.is_empty():
         return texts
-    raw = texts.gather(marked)
-    resolved = raw.str.replace_many(_ENTITIES)
-    rare = raw.str.contains("&#|\r").arg_true()
+    written = texts.gather(marked)
+    plain = written.str.replace_many(_ENTITIES)
+    rare = written.str.contains("&#|\r|_x[0-9A-Fa-f]{4}_").arg_true()
     if not rare.is_empty():
-        xml = "".join(["<sst>", *(f"<si><t>{t}</t></si>" for t in raw.gather(rare)), "</sst>"])
-        resolved.scatter(rare, pl.Series(list(_parsed_items(events([xml.encode()])))))
-    return texts.scatter(marked, resolved)
+        plain.scatter(rare, pl.Series([_decoded(text) for text in written.gather(rare)]))
+    return texts.scatter(marked, plain)
 
 
-def unescape(texts: pl.Series) -> pl.Series:
-    """Excel writes a character that XML cannot hold, such as a carriage return, as `_x000D_`."""
-    marked = texts.str.contains(_ESCAPES.pattern).arg_true()
-    if marked.is_empty():
-        return texts
-    plain = [_ESCAPES.sub(_characters, text) for text in texts.gather(marked)]
-    return texts.scatter(marked, pl.Series(plain))
+def _decoded(text: str) -> str:
+    text = _ENTITY.sub(_entity, text.replace("\r\n", "\n").replace("\r", "\n"))
+    return _ESCAPES.sub(_characters, text)
+
+
+def _entity(found: re.Match[str]) -> str:
+    if found[1] or found[2]:
+        return chr(int(found[1], 16) if found[1] else int(found[2]))
+    return _ENTITIES.get(found[0], found[0])
 
 
 def _characters(found: re.Match[str]) -> str:
