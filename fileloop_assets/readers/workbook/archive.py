@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 from xml.parsers import expat
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers.workbook.base import damaged, locked
@@ -45,16 +45,16 @@ class Archive:
             parts = archive.infolist()
         if any(part.flag_bits & 1 for part in parts):
             raise locked()
+        # No spreadsheet program packs in another way, and zipfile puts no bound on the others.
+        self._parts = {
+            _key(part.filename): part
+            for part in parts
+            if part.compress_type in (ZIP_STORED, ZIP_DEFLATED) and part.header_offset >= 0
+        }
         # zipfile never inflates past a part's declared size, so a false size gains nothing.
         size = sum(part.file_size for part in parts)
         suspect = sum(p.file_size for p in parts if p.file_size > _SUSPECT_RATIO * p.compress_size)
-        needed = max(size, suspect * _SUSPECT_WEIGHT) / 1e6
-        if needed > limits.unpacked_mb:
-            raise BadFile(
-                f"its {path.stat().st_size / 1e6:,.1f} MB would unpack to {size / 1e6:,.1f} MB. "
-                f"If that is as it should be, raise limits.unpacked_mb to {math.ceil(needed)}."
-            )
-        self._parts = {_key(part.filename): part for part in parts}
+        check_unpacked(path, size, limits, suspect)
 
     def __contains__(self, part: str) -> bool:
         return _key(part) in self._parts
@@ -83,6 +83,15 @@ class Archive:
             for name, link, _ in self.events(listing)
             if name == "Relationship" and link
         }
+
+
+def check_unpacked(path: Path, size: int, limits: Limits, suspect: int = 0) -> None:
+    needed = max(size, suspect * _SUSPECT_WEIGHT) / 1e6
+    if needed > limits.unpacked_mb:
+        raise BadFile(
+            f"its {path.stat().st_size / 1e6:,.1f} MB would unpack to {size / 1e6:,.1f} MB. "
+            f"If that is as it should be, raise limits.unpacked_mb to {math.ceil(needed)}."
+        )
 
 
 def _key(part: str) -> str:

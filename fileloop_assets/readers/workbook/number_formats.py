@@ -15,10 +15,15 @@ _BUILT_IN = {
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[(?!(?:h+|m+|s+)\])[^\]]*\]|general|standard|am/pm|a/p')
 
 
-def style_meanings(format_ids: Iterable[int], codes: Mapping[int, str]) -> list[Stored]:
+class Styles(dict[int, Stored]):
     """What a number means in each cell style, from their format ids and the file's own codes."""
-    known = _BUILT_IN | {number: _meaning(code) for number, code in codes.items() if code}
-    return [known.get(number, Stored.NUMBER) for number in format_ids]
+
+    def __init__(self, format_ids: Iterable[int], codes: Mapping[int, str]) -> None:
+        known = _BUILT_IN | {number: _meaning(code) for number, code in codes.items() if code}
+        super().__init__(enumerate(known.get(number, Stored.NUMBER) for number in format_ids))
+
+    def __missing__(self, style: int) -> Stored:
+        return Stored.NUMBER
 
 
 def _meaning(code: str) -> Stored:

@@ -4,23 +4,31 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
 
+import fastexcel
 import polars as pl
 
+from fileloop_assets.errors import BadFile
 from fileloop_assets.readers.grid import Grid
-from fileloop_assets.readers.workbook.archive import Archive
-from fileloop_assets.readers.workbook.base import Format, Notes, damaged, not_a_workbook
+from fileloop_assets.readers.workbook.archive import Archive, check_unpacked
+from fileloop_assets.readers.workbook.base import Format, Notes, damaged, locked, not_a_workbook
 from fileloop_assets.readers.workbook.layout import lay_out
+from fileloop_assets.readers.workbook.ods import Ods
+from fileloop_assets.readers.workbook.ole import SIGNATURE, CompoundFile
+from fileloop_assets.readers.workbook.xls import Xls
+from fileloop_assets.readers.workbook.xlsb import Xlsb
 from fileloop_assets.readers.workbook.xlsx import Xlsx
 from fileloop_assets.settings.reading import Limits
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-_OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _OTHER_DOCUMENTS = {
     "word/document.xml": "a Word document",
+    "WordDocument": "a Word document",
+    "PowerPoint Document": "a PowerPoint presentation",
     "ppt/presentation.xml": "a PowerPoint presentation",
     "Index/Document.iwa": "an Apple Numbers or Pages document",
 }
@@ -32,6 +40,7 @@ _SIGNS_OF_DAMAGE = (
     LookupError,
     NotImplementedError,
     ValueError,
+    fastexcel.FastExcelError,
     pl.exceptions.PolarsError,
     struct.error,
     zlib.error,
@@ -58,28 +67,57 @@ class Workbook:
 
 def is_workbook(head: bytes) -> bool:
     """Whether a file that starts with these bytes is for `open_workbook` to read or refuse."""
-    return head.startswith((*_ZIP, _OLE))
+    return head.startswith((*_ZIP, SIGNATURE))
 
 
 def open_workbook(path: Path, limits: Limits) -> Workbook:
+    """The format follows the content: xlsx, xlsm, xls, xlsb or ods."""
+    with path.open("rb") as file:
+        head = file.read(len(SIGNATURE))
     with _reading():
-        return Workbook(_zipped(Archive(path, limits), limits), limits)
+        book = _compound(path, limits) if head == SIGNATURE else _zipped(path, limits)
+    if not book.sheets:
+        raise BadFile("the workbook has no worksheet. Remove it, or list it in source.exclude.")
+    return Workbook(book, limits)
 
 
-def _zipped(archive: Archive, limits: Limits) -> Format:
-    for part, what in _OTHER_DOCUMENTS.items():
-        if part in archive:
-            raise not_a_workbook(what)
+def _compound(path: Path, limits: Limits) -> Format:
+    check_unpacked(path, path.stat().st_size, limits)
+    data = path.read_bytes()
+    file = CompoundFile(data)
+    if "EncryptedPackage" in file:
+        raise locked()
+    for stream in ("Workbook", "Book"):
+        if stream in file:
+            return Xls(data, file.stream(stream), limits)
+    raise not_a_workbook(_name_of(file) or "some other Office file")
+
+
+def _zipped(path: Path, limits: Limits) -> Format:
+    archive = Archive(path, limits)
+    if other := _name_of(archive):
+        raise not_a_workbook(other)
     named = [link.part for link in archive.links("").values() if link.kind == "officeDocument"]
-    for part in (*named, "xl/workbook.xml"):
+    for part in (*named, "xl/workbook.xml", "xl/workbook.bin"):
         if part in archive:
-            return Xlsx(archive, part)
+            return Xlsb(archive, part, limits) if part.endswith(".bin") else Xlsx(archive, part)
+    if "mimetype" in archive and "META-INF/manifest.xml" in archive:
+        if b"spreadsheet" in b"".join(islice(archive.pieces("mimetype"), 1)):
+            return Ods(archive, limits)
+        raise not_a_workbook("an OpenDocument text, drawing or presentation")
     raise not_a_workbook("a zip archive")
+
+
+def _name_of(parts: Archive | CompoundFile) -> str | None:
+    return next((what for part, what in _OTHER_DOCUMENTS.items() if part in parts), None)
 
 
 @contextmanager
 def _reading() -> Iterator[None]:
     try:
         yield
-    except _SIGNS_OF_DAMAGE as error:
-        raise damaged(str(error).partition("\n")[0][:120]) from error
+    except BaseException as error:
+        # A panic in Rust is no Exception, and its class cannot be imported.
+        if isinstance(error, _SIGNS_OF_DAMAGE) or type(error).__name__ == "PanicException":
+            raise damaged(str(error).partition("\n")[0][:120] or "it ends early") from error
+        raise

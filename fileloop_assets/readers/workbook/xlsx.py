@@ -15,7 +15,7 @@ import polars as pl
 from fileloop_assets.readers.grid import NO_RESULT
 from fileloop_assets.readers.workbook.archive import Archive
 from fileloop_assets.readers.workbook.base import Cells, Notes, SheetInfo, Stored, damaged
-from fileloop_assets.readers.workbook.number_formats import style_meanings
+from fileloop_assets.readers.workbook.number_formats import Styles
 from fileloop_assets.readers.workbook.totals import sum_rows
 from fileloop_assets.readers.workbook.xlsx_cells import tokens
 from fileloop_assets.readers.workbook.xlsx_text import decoded, shared_strings
@@ -97,8 +97,7 @@ class Xlsx:
         found = dict(_ATTRIBUTE.findall(attributes))
         if found.get("t") in _TYPES:
             return _TYPES[found["t"]]
-        style = int(found.get("s") or 0)
-        return self._styles[style] if style < len(self._styles) else Stored.NUMBER
+        return self._styles[int(found.get("s") or 0)]
 
     def _resolved(self, stored: Stored | None, frame: pl.DataFrame) -> Cells:
         values = frame.get_column("value")
@@ -122,9 +121,9 @@ class Xlsx:
         return pl.Series(dtype=pl.String)
 
     @cached_property
-    def _styles(self) -> list[Stored]:
+    def _styles(self) -> Styles:
         if not (part := self._related.get("styles")):
-            return []
+            return Styles([], {})
         codes, format_ids, section = {}, [], ""
         for name, attributes, _ in self._archive.events(part):
             if name in ("numFmts", "cellXfs"):
@@ -135,7 +134,7 @@ class Xlsx:
                 codes[int(attributes["numFmtId"])] = attributes.get("formatCode", "")
             elif (section, name) == ("cellXfs", "xf"):
                 format_ids.append(int(attributes.get("numFmtId", 0)))
-        return style_meanings(format_ids, codes)
+        return Styles(format_ids, codes)
 
 
 def _without_result(frame: pl.DataFrame) -> Cells:
