@@ -5,7 +5,7 @@ what does not fit it.
 """
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import fastexcel
 import polars as pl
@@ -47,15 +47,15 @@ def measured(cells: Iterable[Cell], extent: Extent) -> list[Cells]:
     return found
 
 
-def with_text(
-    found: list[Cells], sheet: str, reader: Callable[[], fastexcel.ExcelReader]
-) -> Iterator[Cells]:
-    """Fill in the text cells, of which the records gave only the places."""
+def with_text(found: list[Cells], sheet: str, reader: fastexcel.ExcelReader) -> Iterator[Cells]:
+    """Fill in the text cells of which the records gave only the place, with an empty value."""
     yield from (cells for cells in found if cells.stored != Stored.TEXT)
-    if not (places := [cells.frame for cells in found if cells.stored == Stored.TEXT]):
+    if not (frames := [cells.frame for cells in found if cells.stored == Stored.TEXT]):
         return
-    columns = pl.concat(places).select("row", "column").partition_by("column", as_dict=True)
-    loaded = reader().load_sheet(
+    places, known = pl.concat(frames), pl.col("value") != ""
+    yield Cells(Stored.TEXT, places.filter(known))
+    columns = places.filter(~known).select("row", "column").partition_by("column", as_dict=True)
+    loaded = reader.load_sheet(
         sheet,
         header_row=None,
         skip_rows=0,
@@ -69,4 +69,4 @@ def with_text(
         values = stored.gather(frame.get_column("row"), null_on_oob=True).alias("value")
         if values.has_nulls():
             raise damaged(f'the text of some cells of sheet "{sheet}" cannot be read')
-        yield Cells(Stored.TEXT, frame.hstack([values]).filter(values != ""))
+        yield Cells(Stored.TEXT, frame.hstack([values]).filter(known))

@@ -61,7 +61,7 @@ class Xls:
     def cells(self, sheet: str, notes: Notes) -> Generator[Cells]:
         found, known = self._scanned[sheet]
         notes.merged, notes.sum_rows = known.merged, known.sum_rows
-        yield from binary.with_text(found, sheet, lambda: self._reader)
+        yield from binary.with_text(found, sheet, self._reader)
 
     def _read_globals(self) -> list[tuple[int, int, int, str]]:
         """Gives each sheet's start, visibility, kind, and its name as well as it can be told."""

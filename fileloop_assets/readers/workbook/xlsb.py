@@ -21,7 +21,8 @@ _RICH_TEXT, _SHORT_CELLS = 62, range(12, 19)
 _FORMAT, _XF, _END_OF_CELLS, _PROPERTIES, _SHEET = 44, 47, 146, 153, 156
 _MERGED, _SHARED_FORMULA, _CELL_XFS, _END_OF_CELL_XFS = 176, 427, 617, 618
 _CELL, _WHOLE, _DOUBLE = struct.Struct("<IH"), struct.Struct("<I"), struct.Struct("<d")
-_LONGEST_HEADER = 6
+_LONGEST_HEADER = 8
+_STRINGS = "xl/sharedStrings.bin"
 
 
 class Xlsb:
@@ -49,7 +50,7 @@ class Xlsb:
 
     def cells(self, sheet: str, notes: Notes) -> Generator[Cells]:
         found = binary.measured(self._scan(sheet, notes), Extent(sheet, self._limits))
-        yield from binary.with_text(found, sheet, lambda: self._reader)
+        yield from binary.with_text(found, sheet, self._reader)
 
     def _scan(self, sheet: str, notes: Notes) -> Generator[Cell]:
         row, ended, styles = 0, False, self._styles
@@ -68,7 +69,8 @@ class Xlsb:
                 elif kind in (_BOOL, _BOOL_FORMULA, _ERROR, _ERROR_FORMULA):
                     yield binary.flag(row, column, data[8], kind in (_ERROR, _ERROR_FORMULA))
                 else:
-                    yield Stored.TEXT, row, column, ""
+                    # fastexcel passes over the rare cell that holds its own formatted text.
+                    yield Stored.TEXT, row, column, _text(data, 9)[0] if kind == _RICH_TEXT else ""
             elif kind == _SHARED_FORMULA and sums_above(XLSB_SUM, data[20:], row):
                 notes.sum_rows.add(row)
             elif kind == _MERGED:
@@ -83,8 +85,8 @@ class Xlsb:
     @cached_property
     def _reader(self) -> fastexcel.ExcelReader:
         # fastexcel trusts a record's size with its memory, so these are walked through first.
-        if part := self._related.get("sharedStrings"):
-            for _ in self._records(part):
+        if _STRINGS in self._archive:
+            for _ in self._records(_STRINGS):
                 pass
         return fastexcel.read_excel(self._archive.path.read_bytes())
 

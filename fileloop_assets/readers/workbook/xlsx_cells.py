@@ -92,7 +92,8 @@ def parsed_tokens(
         if attributes is None:
             continue
         if name == "row":
-            row, column = int(attributes.get("r", row + 2)) - 1, -1
+            row = position(f"A{attributes['r']}")[0] if "r" in attributes else row + 1
+            column = -1
         elif name == "c":
             row, column = position(attributes["r"]) if "r" in attributes else (row, column + 1)
             value, formula = _content(stream)
