@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, Protocol
 
 Kind = Literal["file", "folder", "link", "other"]
+PASSING = (ConnectionError, TimeoutError)
 
 
 class Facts(NamedTuple):
@@ -52,7 +53,8 @@ class Connection(Protocol):
     def resolve(self, path: str) -> str:
         """The absolute path with every link followed."""
 
-    def read(self, path: str, receiver: Receiver) -> None: ...
+    def read(self, path: str, receiver: Receiver) -> None:
+        """Download a file in order. The connection stays usable if the receiver raises."""
 
     def write(self, path: str, data: bytes) -> None: ...
 
@@ -75,5 +77,12 @@ class Place(NamedTuple):
     """The root as users are shown it, with no secret."""
     connect: Callable[[], Connection]
     is_local: bool = False
+    has_folders: bool = True
+    """False for a bucket, where a key needs no folder to be made for it."""
     forbidden: str = ""
     """Characters that the protocol cannot carry in a name."""
+
+
+def reason(error: OSError) -> str:
+    """A primitive's error as part of a sentence."""
+    return (error.strerror or str(error) or type(error).__name__).strip().rstrip(".")

@@ -6,6 +6,10 @@ from typing import BinaryIO
 from fileloop_assets.sources.base import Entry
 from fileloop_assets.sources.connection import Changed, Facts
 
+OUTSIDE = "outside"
+"""The stamp of a link that leads out of the source."""
+_LEADS_OUTSIDE = "it is a link to a place outside the source. Put the file itself there"
+
 
 class Short(ConnectionError):
     """The source ended a download early, as if all were well."""
@@ -30,6 +34,8 @@ class Download:
 
     def start(self) -> None:
         """Forget the bytes of an earlier try."""
+        if self._stamp == OUTSIDE:
+            raise OSError(_LEADS_OUTSIDE)
         if self._written:
             try:
                 self._sink.seek(0)
@@ -40,7 +46,7 @@ class Download:
 
     def admit(self, real_path: str) -> None:
         if not self._is_inside(real_path):
-            raise OSError("it is a link to a place outside the source")
+            raise OSError(_LEADS_OUTSIDE)
 
     def compare(self, facts: Facts) -> None:
         if facts.kind != "file" or facts.stamp != self._stamp:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import stat
 import sys
@@ -29,6 +30,8 @@ def place(pipeline: Pipeline) -> Place:
     path = pipeline.source.url
     if "\0" in path:
         raise options.error("url", "cannot hold a NUL character.")
+    if typo := re.match(r"(s?ftps?|s3|ssh):", path, re.IGNORECASE):
+        raise options.error("url", f"needs two slashes, as in {typo[1]}://host/folder.")
     if path.lower().startswith("file://"):
         from urllib.request import url2pathname  # slow to import, and seldom needed
 
@@ -49,11 +52,11 @@ class Disk:
         with os.scandir(folder) as found:
             for one in found:
                 try:
-                    # A Windows listing has no inode, and stale sizes for files being written.
+                    status = one.stat(follow_symlinks=False)
                     if sys.platform == "win32":
-                        status = os.lstat(one.path)
-                    else:
-                        status = one.stat(follow_symlinks=False)
+                        # A Windows listing has no inode, and stale sizes for files being written.
+                        with suppress(PermissionError):
+                            status = os.lstat(one.path)
                 except FileNotFoundError:
                     continue
                 yield one.name, _facts(status)
@@ -123,8 +126,9 @@ class Disk:
             raise Changed
         try:
             old.unlink()
-        except PermissionError:
-            new.unlink()  # or every run would add one more copy
+        except OSError:
+            if self.look(str(old)).stamp == before.stamp:
+                new.unlink()  # or every run would add one more copy
             raise
 
 

@@ -1,7 +1,10 @@
 """Reads `source.url` and `source.options`, whose values arrive from YAML as text."""
 
+import codecs
 import difflib
+import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -55,6 +58,14 @@ class Options:
             raise self.error(f"options.{key}", "must be true or false.")
         return _FLAGS[text.lower()]
 
+    def encoding(self) -> str:
+        """How the server writes file names."""
+        name = self.text("encoding") or "utf-8"
+        with suppress(LookupError):
+            if "/a.".encode(name) == b"/a.":
+                return codecs.lookup(name).name
+        raise self.error("options.encoding", "is not an encoding of names; try gbk or cp1252.")
+
     def path(self, key: str) -> Path | None:
         text = self.text(key)
         return None if text is None else self.placed(text, f"options.{key}")
@@ -95,14 +106,21 @@ class Options:
         return self.text("password") or unquote(self._split()[1].partition(":")[2]) or None
 
     def _split(self) -> tuple[str, str, str]:
-        """Scheme, login and the rest. A password may hold "/" or "@", as `public_url` has it."""
+        """Scheme, login and the rest. A password may hold "@", or "/", as typed."""
         scheme, _, rest = self._pipeline.source.url.partition("://")
-        first = rest.partition("/")[0]
-        if ":" in first.rpartition("@")[0] or (":" in first and "@" not in first):
-            login, _, rest = rest.rpartition("@")
-        else:
+        first, _, path = rest.partition("/")
+        if "@" not in path or ":" not in first:
             login = first.rpartition("@")[0]
-            rest = rest.removeprefix(f"{login}@")
+        elif re.fullmatch(r"[^@\[:]+:(?!\d+$)[^@]*", first) and path.count("@") == 1:
+            login = rest.partition("@")[0]
+        else:
+            # A wrong guess would show the password, or send it to another host.
+            raise self.error(
+                "url",
+                'can be read in two ways. Write "@" in a folder\'s name as %40, '
+                "and put a password in source.options.password.",
+            )
+        rest = rest.removeprefix(f"{login}@")
         return scheme.lower(), login, rest
 
 

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from fileloop_assets.errors import SourceError
-from fileloop_assets.sources.connection import Connection
+from fileloop_assets.sources.connection import PASSING, Connection
 
 T = TypeVar("T")
 
 PAUSES: tuple[float, ...] = (0.1, 0.5, 2)
 """Seconds before each further try."""
-PASSING = (ConnectionError, TimeoutError)
 
 
 class Pool:
@@ -20,7 +19,7 @@ class Pool:
 
     def __init__(self, connect: Callable[[], Connection], limit: int) -> None:
         self._connect = connect
-        self._limit = limit
+        self._limit = self._most = limit
         self._idle: list[Connection] = []
         self._busy = 0
         self._opening = 0
@@ -50,6 +49,8 @@ class Pool:
         """Close the idle connections. Later work opens new ones."""
         with self._turn:
             idle, self._idle = self._idle, []
+            self._limit = self._most
+            self._turn.notify_all()
         for connection in idle:
             connection.close()
 

@@ -21,6 +21,14 @@ def unspell(spelled: str) -> str:
     return _SPELLED.sub(_unmarked, spelled)
 
 
+def encode(path: str, encoding: str) -> bytes:
+    """A path as a server writes it."""
+    try:
+        return path.encode(encoding, "surrogateescape")
+    except UnicodeEncodeError:
+        raise OSError(f"source.options.encoding, {encoding}, cannot write its name") from None
+
+
 def is_safe(name: str, forbidden: str = "") -> bool:
     """Whether a name can only mean something inside its own folder."""
     if name in ("", ".") or _CLIMBS.search(name):
