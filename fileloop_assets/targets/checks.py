@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from typing import TypeVar
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from fileloop_assets.records import ColumnType, VersionId
 from fileloop_assets.targets.columns import Column, decimal_size
 from fileloop_assets.targets.database import Database
 
+Values = TypeVar("Values", pl.Series, pl.Expr)
 Check = tuple[str, pl.Expr, str]
 """A column, which of its values are at fault, and what to say after naming one."""
 
@@ -36,7 +38,14 @@ def by_position(frame: pl.DataFrame) -> pl.DataFrame:
 
 def typed(frame: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
     pairs = zip(frame.get_columns(), columns, strict=True)
-    return pl.DataFrame([one.cast(dtype_of(column.type), strict=False) for one, column in pairs])
+    return pl.DataFrame([_cast(one, one.dtype, dtype_of(column.type)) for one, column in pairs])
+
+
+def _cast(values: Values, dtype: pl.DataType, wanted: pl.DataType) -> Values:
+    """Null where a value does not fit. Straight to a decimal, polars would raise instead."""
+    if dtype != wanted and wanted.is_decimal():
+        values = values.cast(pl.String)
+    return values.cast(wanted, strict=False)
 
 
 def faults(
@@ -106,9 +115,8 @@ def _checks(
         return
     wanted = dtype_of(column.type)
     if dtype != wanted:
-        back = value.cast(wanted, strict=False).cast(dtype, strict=False)
-        yield value.ne_missing(back), narrow
-        value = value.cast(wanted, strict=False)
+        given, value = value, _cast(value, dtype, wanted)
+        yield given.ne_missing(_cast(value, wanted, dtype)), narrow
     capacity = db.capacity(column.declared)
     if capacity.lowest is not None:
         yield value < capacity.lowest, narrow

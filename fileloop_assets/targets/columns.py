@@ -1,6 +1,7 @@
 """A column as a database declares it, and what its declared type can hold."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -49,6 +50,11 @@ class Column:
     fixed: bool = False
     required: bool = False
     generated: bool = False
+
+    def is_named_in(self, statements: Iterable[str]) -> bool:
+        """Errs towards yes, for databases that do not track what uses a column."""
+        name = re.sub(r"[\"`']", r"\g<0>+", re.escape(self.name))
+        return any(re.search(rf"(?<!\w){name}(?!\w)", sql, re.IGNORECASE) for sql in statements)
 
 
 @lru_cache(maxsize=1024)

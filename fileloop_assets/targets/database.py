@@ -116,6 +116,9 @@ class Database(ABC):
         message = f"{self.place.address}: {words}"
         return Refusal(message, words) if refusal else TargetError(message, retryable=retryable)
 
+    def not_a_table(self, name: str) -> TargetError:
+        return self.failure(f'"{name}" is a view, not a table. Choose another target.table.')
+
     def run(self, sql: str, values: Sequence[object] = ()) -> None:
         self.guarded(lambda: self._execute(sql, values, False))
 

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -92,6 +93,18 @@ class DuckDB(Database):
             f"INSERT INTO {self.table(table)} ({self.listed(columns)}) FROM fileloop_chunk"
         )
 
+    def frames(self, select: str) -> Iterator["pl.DataFrame"]:
+        """A query's rows in batches, of which the first is empty. Columns are named c0, c1..."""
+        import polars as pl
+
+        self.run("SET TimeZone = 'UTC'")
+        result = self.connection.execute(select)
+        reader = result.to_arrow_reader(max(2048, 1_000_000 // len(result.description)))
+        names = [f"c{at}" for at in range(len(reader.schema))]
+        yield pl.DataFrame(reader.schema.empty_table().rename_columns(names))
+        for batch in reader:
+            yield pl.DataFrame(batch.rename_columns(names))
+
     def _fault(self, error: Exception) -> TargetError | None:
         if not isinstance(error, duckdb.Error | OSError):
             return None
@@ -123,9 +136,9 @@ class DuckDB(Database):
             joined = "\0".join(map(str, values))
             yield f"{column} IN (SELECT unnest(string_split({VALUE}, chr(0))))", [joined]
 
-    def _catalog_rows(self, columns: str, function: str, table: str) -> list[Any]:
+    def _catalog_rows(self, columns: str, source: str, table: str) -> list[Any]:
         found = self.rows(
-            f"SELECT schema_name, table_name, {columns} FROM {function}() "
+            f"SELECT schema_name, table_name, {columns} FROM {source} "
             f"WHERE database_name = current_database() AND lower(table_name) = lower({VALUE})",
             [table],
         )
@@ -133,11 +146,15 @@ class DuckDB(Database):
         return [row[2:] for row in found if list(map(ascii_lower, row[:2])) == wanted]
 
     def describe(self, table: str) -> list[Column] | None:
+        if self._catalog_rows(
+            "1", "(SELECT *, view_name AS table_name FROM duckdb_views())", table
+        ):
+            raise self.not_a_table(table)
         wanted = "column_index, column_name, data_type, is_nullable, column_default, is_generated"
         return [
             Column(name, declared, required=not nullable and default is None, generated=generated)
             for _, name, declared, nullable, default, generated in sorted(
-                self._catalog_rows(wanted, "duckdb_columns", table)
+                self._catalog_rows(wanted, "duckdb_columns()", table)
             )
         ] or None
 
@@ -148,10 +165,10 @@ class DuckDB(Database):
         """None is made: an index costs a load more than a filtered pass costs a removal."""
 
     def mark(self, table: str, file: Column, mark: str) -> None:
-        self.run(f"COMMENT ON COLUMN {self.table(table)}.{self.quote(file.name)} IS '{mark}'")
+        self._comment(f"COLUMN {self.table(table)}.{self.quote(file.name)}", mark)
 
     def mark_of(self, table: str) -> str | None:
-        comments = self._catalog_rows("comment", "duckdb_columns", table)
+        comments = self._catalog_rows("comment", "duckdb_columns()", table)
         return next((one for (one,) in comments if one and re.fullmatch(rf"{MARK}\w+", one)), None)
 
     def create_schema(self) -> None:
@@ -165,27 +182,62 @@ class DuckDB(Database):
     def retype(self, table: str, old: Column, new: Column, *, blank: bool) -> None:
         name = self.quote(old.name)
         using = "NULL" if blank else self.converted(name, old, new)
+        indexed = old.is_named_in(self._index_texts(table))
         with self._indexes_aside(table):
-            self.run(
-                f"ALTER TABLE {self.table(table)} ALTER {name} TYPE {new.declared} USING {using}"
-            )
+            if indexed:
+                self._remake(table, old, new, using)
+            else:
+                self.run(
+                    f"ALTER TABLE {self.table(table)} ALTER {name} TYPE {new.declared} "
+                    f"USING {using}"
+                )
+
+    def _remake(self, table: str, old: Column, new: Column, using: str) -> None:
+        """Until the commit, even a dropped index stops its column from being retyped."""
+        [(create, comment)] = self._catalog_rows("sql, comment", "duckdb_tables()", table)
+        comments = self._catalog_rows("column_name, comment", "duckdb_columns()", table)
+        columns = [column for column in self.describe(table) or () if not column.generated]
+        [found] = [column for column in columns if column.name == old.name]
+        names = "|".join(map(re.escape, (old.name, self.quote(old.name))))
+        definition = rf"(?:(?<=\()|(?<=, ))(?:{names}) {re.escape(found.declared)}(?=[,) ])"
+        create = re.sub(definition, lambda _: self.definitions([new]), create, count=1)
+        values = (using if one is found else self.quote(one.name) for one in columns)
+        whole, copy = self.table(table), "temp.fileloop_copy"
+        self.run(f"CREATE TEMPORARY TABLE {copy} AS SELECT {', '.join(values)} FROM {whole}")
+        self.drop(table)
+        self.run(create)
+        self.run(f"INSERT INTO {whole} ({self.listed(columns)}) FROM {copy}")
+        self.run(f"DROP TABLE {copy}")
+        self._comment(f"TABLE {whole}", comment)
+        for name, text in comments:
+            self._comment(f"COLUMN {whole}.{self.quote(name)}", text)
+
+    def _comment(self, on: str, text: str | None) -> None:
+        if text:  # the statement takes no parameters
+            self.run(f"COMMENT ON {on} IS '" + text.replace("'", "''") + "'")
 
     def drop_column(self, table: str, column: Column) -> None:
         with self._indexes_aside(table):
             super().drop_column(table, column)
 
     def is_needed(self, table: str, column: Column) -> bool:
-        """DuckDB does not track what views use, so any mention of the name counts."""
-        texts = self.rows("SELECT sql FROM duckdb_views() WHERE NOT internal")
-        texts += self._catalog_rows("expressions", "duckdb_indexes", table)
-        texts += self._catalog_rows("constraint_text", "duckdb_constraints", table)
-        name = re.escape(column.name.replace('"', '""'))
-        return any(re.search(rf"(?<!\w){name}(?!\w)", str(text), re.I) for (text,) in texts)
+        """Views are not tracked, so any mention counts; an index holds all columns up to its own."""
+        views = self.rows("SELECT sql FROM duckdb_views() WHERE NOT internal")
+        indexes = self._index_texts(table)
+        later = dropwhile(lambda one: one.name != column.name, self.describe(table) or ())
+        return column.is_named_in(sql for (sql,) in views) or any(
+            one.is_named_in(indexes) for one in later
+        )
+
+    def _index_texts(self, table: str) -> list[str]:
+        texts = self._catalog_rows("expressions", "duckdb_indexes()", table)
+        texts += self._catalog_rows("constraint_text", "duckdb_constraints()", table)
+        return [str(text) for (text,) in texts]
 
     @contextmanager
     def _indexes_aside(self, table: str) -> Iterator[None]:
         """DuckDB alters no column of a table that has an index."""
-        indexes = self._catalog_rows("index_name, sql", "duckdb_indexes", table)
+        indexes = self._catalog_rows("index_name, sql", "duckdb_indexes()", table)
         for name, _ in indexes:
             self.drop_index(table, name)
         yield
