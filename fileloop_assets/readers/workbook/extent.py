@@ -19,9 +19,8 @@ _SPARSE, _SPARSE_WEIGHT = 100, 10
 class Extent:
     """The rectangle from A1 around the cells seen so far."""
 
-    def __init__(self, sheet: str, limits: Limits, beside: int = 0) -> None:
-        """`beside` is the cost of other sheets that must be in memory at the same time."""
-        self._sheet, self._limit, self._beside = sheet, limits.sheet_cells, beside
+    def __init__(self, sheet: str, limits: Limits) -> None:
+        self._sheet, self._limit = sheet, limits.sheet_cells
         self.height = self.width = self.count = 0
 
     def add(self, cells: pl.DataFrame) -> None:
@@ -50,7 +49,7 @@ class Extent:
     @property
     def cost(self) -> int:
         sparse = self.count * _SPARSE < self.area
-        return self._beside + self.area * (_SPARSE_WEIGHT if sparse else 1)
+        return self.area * (_SPARSE_WEIGHT if sparse else 1)
 
     def overlap(self) -> BadFile:
         return damaged(f'sheet "{self._sheet}" gives two values for one cell')

@@ -135,6 +135,8 @@ def _content(found: dict[str, str], text: str | None) -> tuple[Stored, str] | No
             return Stored.FAULT, text or "#ERROR!"
         if text is None and not any(key.endswith("value") for key in found) and kind != "string":
             return Stored.FAULT, NO_RESULT
+    if (found.get("value"), text) in (("1", "TRUE"), ("0", "FALSE")):
+        return Stored.BOOLEAN, found["value"]  # as LibreOffice saves one that came from an xlsx
     if kind in _VALUES and _VALUES[kind][1] in found:
         return _VALUES[kind][0], found[_VALUES[kind][1]]
     text = found.get("string-value") or text

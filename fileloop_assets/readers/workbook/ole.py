@@ -60,6 +60,28 @@ class CompoundFile:
         return _follow(self._body, self._table, self._size, start)
 
 
+def wrapped(name: str, stream: bytes) -> bytes:
+    """A compound file of one stream: a header, the stream, its directory, the table of sectors."""
+    size, end, free = _SMALL_STREAM, 0xFFFFFFFE, 0xFFFFFFFF
+    count = len(stream) // size + 1
+    tables = range(count + 1, count + 2 + count // (size // 4 - 2))
+    header = struct.pack("<8s16x5H6x", SIGNATURE, 0x3E, 4, 0xFFFE, 12, 6)
+    header += struct.pack("<9I", 1, len(tables), count, 0, size, end, 0, end, 0)
+    header += struct.pack("<109I", *tables, *[free] * (109 - len(tables)))
+    directory = _ENTRY.pack(b"", 0, 5, free, free, 1, 0, 0) + _ENTRY.pack(
+        name.encode("utf-16-le"), 2 * len(name) + 2, _STREAM, free, free, free, 0, count * size
+    )
+    table = struct.pack(f"<{count + 1}I", *range(1, count), end, end)
+    return b"".join(
+        [
+            header.ljust(size, b"\0"),
+            stream.ljust(count * size, b"\0"),
+            directory.ljust(size, b"\0"),
+            table.ljust(len(tables) * size, b"\xff"),
+        ]
+    )
+
+
 def _numbers(data: bytes) -> Sequence[int]:
     return struct.unpack(f"<{len(data) // 4}I", data)
 

@@ -83,13 +83,12 @@ def open_workbook(path: Path, limits: Limits) -> Workbook:
 
 def _compound(path: Path, limits: Limits) -> Format:
     check_unpacked(path, path.stat().st_size, limits)
-    data = path.read_bytes()
-    file = CompoundFile(data)
+    file = CompoundFile(path.read_bytes())
     if "EncryptedPackage" in file:
         raise locked()
     for stream in ("Workbook", "Book"):
         if stream in file:
-            return Xls(data, file.stream(stream), limits)
+            return Xls(file.stream(stream))
     raise not_a_workbook(_name_of(file) or "some other Office file")
 
 

@@ -1,4 +1,8 @@
-"""xlsb: the parts of an xlsx, each as a stream of binary records."""
+"""xlsb: the parts of an xlsx, each as a stream of binary records.
+
+fastexcel gives the text. Numbers and dates come from the records, since it would give a whole
+column one type and round what does not fit.
+"""
 
 import struct
 from collections.abc import Generator, Iterator
@@ -6,10 +10,19 @@ from contextlib import closing
 from functools import cached_property
 
 import fastexcel
+import polars as pl
 
 from fileloop_assets.readers.workbook import binary
 from fileloop_assets.readers.workbook.archive import LONGEST_ELEMENT, Archive
-from fileloop_assets.readers.workbook.base import Cell, Cells, Notes, SheetInfo, Stored, damaged
+from fileloop_assets.readers.workbook.base import (
+    Cell,
+    Cells,
+    Notes,
+    SheetInfo,
+    Stored,
+    damaged,
+    in_batches,
+)
 from fileloop_assets.readers.workbook.extent import Extent
 from fileloop_assets.readers.workbook.number_formats import Styles
 from fileloop_assets.readers.workbook.totals import XLSB_SUM, sums_above
@@ -49,8 +62,17 @@ class Xlsb:
             return any(cells)
 
     def cells(self, sheet: str, notes: Notes) -> Generator[Cells]:
-        found = binary.measured(self._scan(sheet, notes), Extent(sheet, self._limits))
-        yield from binary.with_text(found, sheet, self._reader)
+        # fastexcel lays out the whole range, so it comes in only once that is known to be safe.
+        extent, texts = Extent(sheet, self._limits), []
+        for cells in in_batches(self._scan(sheet, notes)):
+            extent.add(cells.frame)
+            if cells.stored == Stored.TEXT:
+                texts.append(cells.frame)
+            else:
+                yield cells
+        extent.finish()
+        if texts:
+            yield from _with_text(pl.concat(texts), sheet, self._reader)
 
     def _scan(self, sheet: str, notes: Notes) -> Generator[Cell]:
         row, ended, styles = 0, False, self._styles
@@ -119,6 +141,28 @@ class Xlsb:
                 yield kind, data[start:at]
         if at < len(data):
             raise damaged("its last record is incomplete")
+
+
+def _with_text(places: pl.DataFrame, sheet: str, reader: fastexcel.ExcelReader) -> Iterator[Cells]:
+    """Fill in the text cells of which the records gave only the place, with an empty value."""
+    known = pl.col("value") != ""
+    yield Cells(Stored.TEXT, places.filter(known))
+    columns = places.filter(~known).select("row", "column").partition_by("column", as_dict=True)
+    loaded = reader.load_sheet(
+        sheet,
+        header_row=None,
+        skip_rows=0,
+        dtypes="string",
+        use_columns=lambda column: (column.absolute_index,) in columns,
+    )
+    numbers = [column.absolute_index for column in loaded.selected_columns]
+    texts = dict(zip(numbers, loaded.to_polars().get_columns(), strict=True))
+    for (column,), frame in columns.items():
+        stored = texts.get(column, pl.Series(dtype=pl.String))
+        values = stored.gather(frame.get_column("row"), null_on_oob=True).alias("value")
+        if values.has_nulls():
+            raise damaged(f'the text of some cells of sheet "{sheet}" cannot be read')
+        yield Cells(Stored.TEXT, frame.hstack([values]).filter(known))
 
 
 def _digits(data: bytes, at: int) -> tuple[int, int]:

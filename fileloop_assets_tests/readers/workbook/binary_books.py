@@ -62,6 +62,11 @@ def by_hand(path, *sheets, from_1904=False, records=b""):
     )
     parts["xl/_rels/workbook.bin.rels"] = relationships(links)
     parts["_rels/.rels"] = relationships({"a": ("officeDocument", "xl/workbook.bin")})
+    parts["[Content_Types].xml"] = (
+        '<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"><Default '
+        'Extension="bin" ContentType="application/vnd.ms-excel.sheet.binary.macroEnabled.main"/>'
+        "</Types>"
+    )
     return zipped(path, parts)
 
 

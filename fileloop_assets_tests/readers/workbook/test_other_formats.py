@@ -31,7 +31,7 @@ def formula(row, result, tokens=ONE):
 def test_xls_formulas_give_their_stored_results(path):
     records = [
         formula(1, 2.75),
-        formula(2, (0, 0)) + xls_record(0x207, b"\x03\x00\x00007"),
+        formula(2, (0, 0)) + xls_record(0x207, b"\x03\x00\x0000") + xls_record(0x3C, b"\x007"),
         formula(3, (1, 1)),
         formula(4, (3, 0)),
         formula(5, (2, 0x07)),
@@ -77,6 +77,22 @@ def test_xls_text_that_spans_records_is_whole(path):
     assert rows(by_xlwt(path, Sheet(table))) == table
 
 
+def test_xls_with_more_text_cells_than_a_column_holds(path):
+    table = [[f"{r}/{c}" if c == 0 else "x" for c in range(100)] for r in range(660)]
+    assert rows(by_xlwt(path, Sheet(table))) == table
+
+
+def test_excel_95_text_follows_its_code_page(path):
+    name, label = "Лист".encode("cp1251"), "цена".encode("cp1251")
+    head = xls_record(0x809, struct.pack("<HH4x", 0x500, 5)) + xls_record(0x42, b"\xe3\x04")
+    head += xls_record(0x85, struct.pack("<I2xB", len(head) + 19, 4) + name) + xls_record(0x0A)
+    sheet = xls_record(0x809, struct.pack("<HH4x", 0x500, 0x10))
+    sheet += xls_record(0x204, struct.pack("<4H", 0, 0, 0, 4) + label) + xls_record(0x0A)
+    xlwt.CompoundDoc.XlsDoc().save(str(path), head + sheet)
+    found = grid(path)
+    assert (found.sheet, found.cells.rows()) == ("Лист", [("цена",)])
+
+
 def test_xlsb_formulas_give_their_stored_results(path):
     def compiled(tokens=ONE):
         return struct.pack("<HI", 0, len(tokens)) + tokens + bytes(4)
@@ -106,6 +122,7 @@ def test_xlsb_formulas_give_their_stored_results(path):
         ('value-type="string"><p>a<s c="2"/><span>b</span></p> <p/><p>c</p>', "a  b\n\nc", None),
         ('value-type="string"><annotation><p>note</p></annotation><p>a</p>', "a", None),
         ('value-type="date" date-value="1850-01-02T03:04:05">', "1850-01-02 03:04:05", None),
+        ('value-type="float" value="1"><p>TRUE</p>', "true", None),
         ('value-type="time" time-value="-PT01H30M00S">', "-01:30:00", None),
         ('formula="of:=1/0" a:value-type="string" b:value-type="error"><p>#X</p>', None, "#X"),
         ('formula="of:=1/0" value-type="float" value="0"><p>#DIV/0!</p>', None, "#DIV/0!"),

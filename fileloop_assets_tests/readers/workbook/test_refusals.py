@@ -116,7 +116,7 @@ def test_a_panic_in_rust_fails_the_file_but_an_interrupt_goes_through(path, monk
     errors = [KeyboardInterrupt(), PanicException("index out of bounds")]
     monkeypatch.setattr(fastexcel, "read_excel", fail)
     with pytest.raises(BadFile, match="damaged"):
-        grid(by_xlwt(path, Sheet([[1]])))
+        grid(by_xlwt(path, Sheet([["a"]])))
     with pytest.raises(KeyboardInterrupt):
         grid(path)
 
@@ -148,6 +148,7 @@ def test_hostile_files_end_quickly_within_a_cap_on_memory(tmp_path):
     xlsx_with(tmp_path / "wide", first + at(500, "XFD"))
     xlsx_with(tmp_path / "low", first + at(1_048_576, "A"))
     xls_with(tmp_path / "xls", [xls_record(0x203, struct.pack("<3H", 65_535, 255, 15) + one)])
+    xls_with(tmp_path / "xls dimension", [xls_record(0x200, struct.pack("<IIHH2x", 9, 1, 0, 9))])
     by_hand(tmp_path / "xlsb", Sheet([["a"]]), records=row(1_048_575) + cell(5, 16_383, one))
     repeated = '<table-cell number-columns-repeated="16384"><p>a</p></table-cell>'
     ods_with(tmp_path / "ods", f'<table-row number-rows-repeated="999999">{repeated}</table-row>')
@@ -161,6 +162,7 @@ def test_hostile_files_end_quickly_within_a_cap_on_memory(tmp_path):
     expected = {
         **dict.fromkeys(["corner", "xlsb"], "all the way to XFD1048576"),
         **dict.fromkeys(["right", "right within the limit", "xls", "ods"], "limits.sheet_cells"),
+        "xls dimension": "read (1, 1)",
         "near": "read (100001, 79)",
         "wide": "read (500, 16384)",
         "low": "read (1048576, 1)",
