@@ -23,6 +23,7 @@ class Pool:
         self._idle: list[Connection] = []
         self._busy = 0
         self._opening = 0
+        self._closings = 0
         self._turn = threading.Condition()
 
     def run(self, work: Callable[[Connection], T]) -> T:
@@ -41,12 +42,17 @@ class Pool:
                         raise
                     timed_out = True
             # What cut this connection has probably cut the idle ones.
-            self.close()
+            self._close_idle()
             time.sleep(pause)
         return self._once(work)
 
     def close(self) -> None:
-        """Close the idle connections. Later work opens new ones."""
+        """Close every connection, a busy one when its work ends. Later work opens new ones."""
+        with self._turn:
+            self._closings += 1
+        self._close_idle()
+
+    def _close_idle(self) -> None:
         with self._turn:
             idle, self._idle = self._idle, []
             self._limit = self._most
@@ -55,6 +61,7 @@ class Pool:
             connection.close()
 
     def _once(self, work: Callable[[Connection], T]) -> T:
+        closings = self._closings
         connection = self._take()
         reusable = False
         try:
@@ -62,13 +69,13 @@ class Pool:
             reusable = True
             return result
         finally:
-            if not reusable:
-                connection.close()
             with self._turn:
                 self._busy -= 1
-                if reusable:
+                if reusable := reusable and closings == self._closings:
                     self._idle.append(connection)
                 self._turn.notify()
+            if not reusable:
+                connection.close()
 
     def _take(self) -> Connection:
         while True:

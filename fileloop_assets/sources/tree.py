@@ -68,9 +68,9 @@ class Tree:
         except PASSING:
             raise
         except OSError as error:
-            if prefix and isinstance(error, _GONE):
-                raise ConnectionError(f"{prefix} vanished while it was being listed") from None
-            raise OSError(f"{prefix or 'it'} cannot be listed: {reason(error)}") from None
+            # A folder renamed meanwhile is found under its new name by the next try.
+            fault = ConnectionError if isinstance(error, _GONE) else OSError
+            raise fault(f"{prefix or 'it'} cannot be listed: {reason(error)}") from None
 
     def _follow(self, connection: Connection, path: str, link: Facts) -> Facts:
         """What a link stands for. One that leads outside is listed, for `fetch` to refuse it."""
