@@ -40,7 +40,8 @@ def load_project(path: Path) -> Project:
         path /= CONFIG_NAME
     try:
         node = yaml.compose(path.read_bytes(), Loader=yaml.BaseLoader)
-        return parse_project({} if node is None else _plain(node, ()), path.absolute().parent)
+        data = {} if node is None else with_variables(_plain(node, ()))
+        return parse_project(data, path.absolute().parent)
     except FileNotFoundError:
         raise SettingsError(f"{path} does not exist. `fileloop init FOLDER` writes one.") from None
     except OSError as error:
@@ -65,12 +66,23 @@ def parse_project(data: object, folder: Path) -> Project:
         raise SettingsError(_message(first)) from None
 
 
+def with_variables(data: object, path: _Path = ()) -> object:
+    """The data with each `${NAME}` in its values read from the environment."""
+    if isinstance(data, dict):
+        return {key: with_variables(value, (*path, key)) for key, value in data.items()}
+    if isinstance(data, list):
+        return [with_variables(item, (*path, at)) for at, item in enumerate(data)]
+    if isinstance(data, str):
+        return re.sub(r"\$\{(\w+)\}", lambda found: _variable(found[1], path), data)
+    return data
+
+
 def _plain(node: yaml.Node, path: _Path) -> Any:
     """A YAML node as dicts, lists and the text that was typed, so that `no` stays "no"."""
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, (*path, at)) for at, item in enumerate(node.value)]
     if not isinstance(node, yaml.MappingNode):
-        return re.sub(r"\$\{(\w+)\}", lambda found: _variable(found[1], path), node.value)
+        return node.value
     inherited: dict[str, Any] = {}
     own: dict[str, Any] = {}
     for key_node, value in node.value:

@@ -30,6 +30,7 @@ class Source(Section):
     exclude: Many[str] = ()
     recursive: bool = False
     settle_seconds: float = Field(default=5, ge=0)
+    poll_seconds: PositiveInt = 5
     control_file: str | None = None
     control_patterns: dict[str, Regex] = Field(default_factory=dict)
     control_wait_hours: float = Field(default=24, gt=0)

@@ -1,0 +1,87 @@
+"""What can be checked about a pipeline's table once a run is done."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from fileloop_assets.loop.expect import is_late, last_arrival, not_sent
+from fileloop_assets.loop.history import as_time
+from fileloop_assets.loop.opened import Loop
+from fileloop_assets.loop.sync import Report
+from fileloop_assets.loop.verdict import verdict
+from fileloop_assets.settings.model import Pipeline
+
+
+class Check(NamedTuple):
+    name: str
+    description: str
+    is_grave: bool
+    findings: Callable[[Loop, Report], Sequence[str]]
+    """One line for each thing that is wrong. The caller holds the lock."""
+
+
+def checks_of(pipeline: Pipeline) -> list[Check]:
+    checks = [
+        Check("rows_reconcile", "The table has the rows that its history counts.", True, _rows),
+        Check("no_failed_files", "No file is failed.", True, _failed),
+        Check("columns_steady", "This run met no new, missing or retyped column.", False, _drift),
+        Check("no_duplicate_files", "No two loaded files have the same bytes.", False, _twins),
+    ]
+    if pipeline.expect.every_hours:
+        checks.append(Check("files_on_time", "A file arrived within the interval.", False, _late))
+    if pipeline.expect.values:
+        checks.append(Check("all_have_sent", "Every expected sender has sent.", False, _unsent))
+    return checks
+
+
+def miscounted(loop: Loop, files: Collection[str] | None = None) -> list[str]:
+    """The files, of those or of all, whose rows in the table are not as many as were loaded."""
+    records = loop.book.files
+    found = loop.target.count_rows(files)
+    loaded = {file: verdict(records[file]).rows for file in files or records if file in records}
+    return [
+        f"The table has {found.get(file, 0):,} rows of {file}, but {rows:,} were loaded. "
+        "`fileloop run --rebuild` loads them again."
+        for file, rows in loaded.items()
+        if found.get(file, 0) != rows
+    ]
+
+
+def _rows(loop: Loop, report: Report) -> list[str]:
+    # A run that changed a few files counts only those, so that its cost follows the change.
+    done = report.published
+    touched = {*done.added, *done.replaced, *done.removed} if done else set()
+    return miscounted(loop, touched if 0 < len(touched) * 2 < len(loop.book.files) else None)
+
+
+def _failed(loop: Loop, _report: Report) -> list[str]:
+    verdicts = map(verdict, loop.book.files.values())
+    return [str(one.reason) for one in verdicts if one.state == "failed"]
+
+
+def _drift(_loop: Loop, report: Report) -> list[str]:
+    return report.notes
+
+
+def _twins(loop: Loop, _report: Report) -> list[str]:
+    files = defaultdict(set)
+    for file, record in loop.book.files.items():
+        for version in record.versions:
+            if version.state == "loaded" and version.rows:
+                files[version.hash].add(file)
+    return [f"Same bytes: {', '.join(sorted(same))}." for same in files.values() if len(same) > 1]
+
+
+def _late(loop: Loop, _report: Report) -> list[str]:
+    if not is_late(loop):
+        return []
+    last = last_arrival(loop)
+    return [f"No file has arrived since {as_time(last):%F %H:%M} UTC." if last else "No file yet."]
+
+
+def _unsent(loop: Loop, _report: Report) -> list[str]:
+    return [not_sent_line(labels) for labels in not_sent(loop)]
+
+
+def not_sent_line(labels: dict[str, str]) -> str:
+    return "Not sent: " + ", ".join(f"{name} {value}" for name, value in labels.items()) + "."

@@ -1,0 +1,136 @@
+"""Fetches files into the kept store, and decides by their hashes what is a new version."""
+
+import io
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from fileloop_assets.errors import BadFile
+from fileloop_assets.loop.control import figures_in
+from fileloop_assets.loop.listing import Listed, Listing
+from fileloop_assets.loop.look import missing_files, note_vanished
+from fileloop_assets.loop.opened import Loop, Progress
+from fileloop_assets.state.files import FileRecord, Hold, Version
+
+_LARGEST_COMPANION = 1_000_000
+
+
+class Fetched(NamedTuple):
+    listed: Listed
+    hash: str
+    figures: dict[str, str] | None
+    """None if the file has no companion of its own now."""
+
+
+Outcome = Fetched | BadFile | None
+"""None means that the file changed under the fetch, and waits for the next look."""
+
+
+def fetch(loop: Loop, listing: Listing, files: Sequence[Listed], progress: Progress) -> None:
+    """Fetch side by side without the lock, then record what came, even if the source then fails."""
+    before = {one.entry.file: loop.book.files[one.entry.file].fetched for one in files}
+    missing = missing_files(loop, listing)
+    outcomes: dict[str, Outcome] = {}
+    try:
+        for listed, outcome in zip(files, _in_parallel(loop, files), strict=True):
+            outcomes[listed.entry.file] = outcome
+            progress("Fetching", len(outcomes), len(files))
+    finally:
+        with loop.locked() as book:
+            movers = _by_hash([book.files[file] for file in missing if file in book.files])
+            for file, outcome in outcomes.items():
+                if (record := book.files.get(file)) is None:
+                    continue
+                if record.fetched != before[file] and isinstance(outcome, Fetched):
+                    if record.fetched == outcome.listed.stamps:
+                        continue
+                    # Another run got there first. Only a fetch under the lock shows who is newer.
+                    outcome = fetch_one(loop, outcome.listed)
+                if isinstance(outcome, BadFile):
+                    reason = str(outcome) if file in str(outcome) else f"{file}: {outcome}"
+                    book.put(replace(record, hold=Hold("failed", reason, passing=True)))
+                elif outcome:
+                    _record(loop, record, outcome, movers)
+            note_vanished(loop, listing, missing)
+
+
+def fetch_one(loop: Loop, listed: Listed) -> Outcome:
+    try:
+        figures = None
+        if listed.companion and listed.own_companion:
+            if listed.companion.size > _LARGEST_COMPANION:
+                raise BadFile(f"{listed.companion.file} is too large to be a control file.")
+            text = io.BytesIO()
+            if not loop.source.fetch(listed.companion, text):
+                return None
+            figures = figures_in(
+                _decoded(loop, listed, text.getvalue()), loop.pipeline.source.control_patterns
+            )
+        digest = loop.kept.put(partial(loop.source.fetch, listed.entry))
+    except BadFile as fault:
+        return fault
+    return Fetched(listed, digest, figures) if digest else None
+
+
+def _decoded(loop: Loop, listed: Listed, data: bytes) -> str:
+    encoding = loop.pipeline.rules_for(listed.entry.file)[0].encoding
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise BadFile(f"its control file is not {encoding} text. Check read.encoding.") from None
+
+
+def _in_parallel(loop: Loop, files: Sequence[Listed]) -> Iterator[Outcome]:
+    threads = loop.pipeline.source.connections
+    size = max(1, min(32, len(files) // (threads * 4)))
+    batches = [files[at : at + size] for at in range(0, len(files), size)]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for outcomes in pool.map(lambda batch: [fetch_one(loop, one) for one in batch], batches):
+            yield from outcomes
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _by_hash(records: list[FileRecord]) -> dict[str, list[str]]:
+    files = defaultdict(list)
+    for record in records:
+        if record.source_version and not record.source_version.moved_to:
+            files[record.source_version.hash].append(record.file)
+    return files
+
+
+def _record(loop: Loop, record: FileRecord, fetched: Fetched, movers: dict[str, list[str]]) -> None:
+    entry, known, now = fetched.listed.entry, record.source_version, time.time()
+    record = replace(record, fetched=fetched.listed.stamps, hold=None, dismissed=None)
+    last = record.last
+    returned = last and (last.moved_to or (last.closed and not last.out))
+    if known and known.hash == fetched.hash and not returned:
+        same = replace(known, modified=entry.modified, pruned=False)
+        if fetched.figures is not None and fetched.figures != known.figures and not known.closed:
+            same = replace(same, figures=fetched.figures, redo=True, part=None)
+        loop.book.put(record.with_versions(same))
+        return
+    number = record.versions[-1].number + 1 if record.versions else 1
+    figures = fetched.figures or {}
+    version = Version(number, fetched.hash, entry.size, entry.modified, now, figures=figures)
+    if movers.get(fetched.hash):
+        version = replace(version, out=_move(loop, movers[fetched.hash].pop(), record.file))
+    loop.book.put(record.with_versions(version))
+
+
+def _move(loop: Loop, old: str, new: str) -> bool:
+    """Point a vanished file's versions at its new name. Returns whether it was retracted."""
+    book = loop.book
+    record = book.files[old]
+    assert record.source_version
+    moving = [record.source_version]
+    if loop.pipeline.source.on_change == "replace":
+        moving = list(record.versions)
+    moved = [replace(v, moved_to=new) for v in moving if not v.closed]
+    book.put(replace(record.with_versions(*moved), place="vanished", hold=None, fetched=("", "")))
+    return record.source_version.out

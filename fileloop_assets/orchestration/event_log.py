@@ -1,0 +1,145 @@
+"""Every use of Dagster's private modules: per-file events in bulk, and two faster event logs.
+
+The stock logs open a connection for each statement and commit each event alone, which costs far
+more than reading a small file. Name these in dagster.yaml; fileloop is correct without them.
+"""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import dagster as dg
+import sqlalchemy as sa
+from dagster._core.events import (
+    ASSET_EVENTS,
+    AssetMaterializationPlannedData,
+    AssetObservationData,
+    StepMaterializationData,
+)
+from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage, SqlEventLogStorage
+from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
+from dagster._core.storage.event_log.schema import SqlEventLogStorageTable
+from dagster_postgres import PostgresEventLogStorage
+from dagster_postgres.utils import create_pg_engine
+
+
+def store_events(
+    context: dg.AssetExecutionContext,
+    events: Sequence[dg.AssetMaterialization] | Sequence[dg.AssetObservation],
+) -> None:
+    """Record events of one kind and one asset in the run. Yielded events cannot be batched."""
+    _store(
+        context,
+        [
+            (dg.DagsterEventType.ASSET_MATERIALIZATION, StepMaterializationData(event))
+            if isinstance(event, dg.AssetMaterialization)
+            else (dg.DagsterEventType.ASSET_OBSERVATION, AssetObservationData(event))
+            for event in events
+        ],
+    )
+
+
+def plan_partitions(context: dg.AssetExecutionContext, asset: dg.AssetKey, keys: list[str]) -> None:
+    """Say that the run meant to materialize these keys, so that they turn red when it fails."""
+    kind = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED
+    _store(context, [(kind, AssetMaterializationPlannedData(asset, key)) for key in keys])
+
+
+def _store(
+    context: dg.AssetExecutionContext, events: list[tuple[dg.DagsterEventType, Any]]
+) -> None:
+    job, run = context.job_name, context.run.run_id
+    step = context.get_step_execution_context().step.key
+    entries = [
+        dg.EventLogEntry(  # type: ignore[no-untyped-call]
+            error_info=None,
+            level=logging.INFO,
+            user_message="",
+            run_id=run,
+            timestamp=time.time(),
+            step_key=step,
+            job_name=job,
+            dagster_event=dg.DagsterEvent(kind.value, job, event_specific_data=data, step_key=step),
+        )
+        for kind, data in events
+    ]
+    if entries:
+        context.instance.event_log_storage.store_event_batch(entries)
+
+
+class _Batching(SqlEventLogStorage):
+    def store_event_batch(self, events: Sequence[dg.EventLogEntry]) -> None:
+        batch = [event for event in events if event.dagster_event_type in ASSET_EVENTS]
+        if batch:
+            table = SqlEventLogStorageTable
+            insert = table.insert().returning(table.c.id)
+            rows = [self._event_to_row(event) for event in batch]
+            with self.index_transaction() as connection:
+                ids = sorted(connection.execute(insert, rows).scalars())
+                self._store_asset_event_tags(connection, batch, ids)
+                # An asset's own row only shows its last event of each kind.
+                kinds = [(row["asset_key"], row["dagster_event_type"]) for row in rows]
+                for at in sorted({kind: at for at, kind in enumerate(kinds)}.values()):
+                    self._store_asset_event(connection, batch[at], ids[at])
+        for event in events:
+            if event.dagster_event_type not in ASSET_EVENTS:
+                self.store_event(event)
+
+
+class SqliteEventLog(_Batching, ConsolidatedSqliteEventLogStorage):
+    """One SQLite file, with connections that stay open."""
+
+    @cached_property
+    def _engine(self) -> sa.Engine:
+        engine = sa.create_engine(self._conn_string, connect_args={"timeout": 60}, max_overflow=-1)
+        sa.event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=NORMAL"))
+        return engine
+
+    @cached_property
+    def _watcher(self) -> SqlPollingEventWatcher:
+        # The stock watcher waits for the main file to change, which an open WAL puts off.
+        return SqlPollingEventWatcher(self)
+
+    @contextmanager
+    def _connect(self) -> Iterator[sa.Connection]:
+        with self._engine.begin() as connection:
+            yield connection
+
+    def has_table(self, table_name: str) -> bool:
+        with self._connect() as connection:
+            return self._engine.dialect.has_table(connection, table_name)
+
+    def watch(self, run_id: str, cursor: str | None, callback: Any) -> None:
+        self._watcher.watch_run(run_id, cursor, callback)
+
+    def end_watch(self, run_id: str, handler: Any) -> None:
+        self._watcher.unwatch_run(run_id, handler)
+
+    def dispose(self) -> None:
+        self._watcher.close()
+        self._engine.dispose()
+
+
+class PostgresEventLog(_Batching, PostgresEventLogStorage):
+    """Dagster's PostgreSQL event log, with a connection that stays open."""
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> "PostgresEventLog":
+        stock = PostgresEventLogStorage.from_config_value(inst_data, config_value)
+        log = cls(stock.postgres_url, False, inst_data, stock._token_provider)
+        log._engine = create_pg_engine(
+            log.postgres_url,
+            log._token_provider,
+            isolation_level="AUTOCOMMIT",
+            pool_size=1,
+            max_overflow=-1,
+            pool_pre_ping=True,
+        )
+        return log
+
+    def dispose(self) -> None:
+        super().dispose()
+        self._engine.dispose()
