@@ -25,6 +25,7 @@ class Read(Section):
     sheet: Many[str] = ()
     range: str | None = Field(default=None, pattern=r"(?i)^[A-Z]{1,3}\d*:[A-Z]{1,3}\d*$")
     header_row: Many[PositiveInt] = ()
+    data_row: PositiveInt | None = None
     column_names: Many[Name] = ()
     footer_rows: int | None = Field(default=None, ge=0)
     footer_from: Regex | None = None
@@ -44,6 +45,8 @@ class Read(Section):
             raise ValueError("decimal and thousands cannot be the same mark")
         if self.footer_rows and self.footer_from:
             raise ValueError("set footer_rows or footer_from, not both")
+        if self.data_row and self.data_row <= max(self.header_row, default=0):
+            raise ValueError("data_row must lie below header_row")
         return self
 
 
@@ -141,4 +144,6 @@ class Limits(Section):
     file_mb: float = Field(default=20_000, gt=0)
     unpacked_mb: float = Field(default=4_000, gt=0)
     sheet_cells: PositiveInt = 100_000_000
+    columns: PositiveInt = 16_384
     pivot_columns: PositiveInt = 1_500
+    pivot_cells: PositiveInt = 50_000_000

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
 
 from fileloop_assets.records import Columns
+from fileloop_assets.shaping.forms import Tally
+from fileloop_assets.shaping.profiles import Profile
 
 ITEM = "_item"
 """The column that ties each row of a chunk to its file: the file's position in its batch."""
@@ -18,7 +19,7 @@ class Shaped:
     rows_in: int
     """Data rows as read, before any filter or pivot."""
     rows: int
-    columns: Mapping[str, Any]
+    columns: Mapping[str, Profile]
     """Each column in order, with what its values allow. Files that agree share one mapping."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """The values of the from_path and from_cells columns, where one holds for the whole file."""
@@ -34,6 +35,8 @@ class Shaped:
     """The exact sums, over the rows as read, of the columns that were asked for."""
     headers: Mapping[str, str] = field(default_factory=dict)
     """Under `target.as_written`, each column's name as the file spells it."""
+    examples: Mapping[str, tuple[Tally, ...]] = field(default_factory=dict)
+    """For messages: the first value of each form, in columns that are not just plain numbers."""
 
 
 PREVIEW_COLUMNS = 12

@@ -1,0 +1,186 @@
+"""Finds a table's header among its first rows, and names its columns."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from fileloop_assets.errors import BadFile
+from fileloop_assets.readers import looks
+from fileloop_assets.readers.looks import DATA, WORD, bare, filled, kinds, reach
+from fileloop_assets.readers.source import Row
+from fileloop_assets.shaping.reasons import quoted
+
+_BODY_ROWS = 8
+_MOST_PREAMBLE = 6
+_UNIT = re.compile(
+    r"[(\[（].*[)\]）]|%|°\w?|[$€£¥]|[kmµc]?(?:g|m|l|w|wh|s)|t|h|min|pcs|eur|usd|gbp|cny|[万千]?元",
+    re.IGNORECASE,
+)
+
+
+def find_header(head: Sequence[Row], *, sure: bool) -> Row:
+    """The first row that is neither blank nor a title. `sure` refuses what would be a guess."""
+    rows = [row for row in head if any(row.cells) and reach(row.cells)]
+    if not rows:
+        raise BadFile("is empty: it has no header and no rows.")
+    at = _below_titles(rows)
+    header, body = rows[at], rows[at + 1 : at + 1 + _BODY_ROWS]
+    if not sure:
+        return header
+    below = [kinds(row.cells) for row in body]
+    _check_is_not_data(header, below)
+    _check_is_whole(header, rows[at - 1] if at else None, body, below)
+    _check_has_no_rival(rows[at:])
+    return header
+
+
+def _below_titles(rows: list[Row]) -> int:
+    first = reach(rows[0].cells)
+    if first > 1 and filled(rows[0].cells) == first >= max(len(row.cells) for row in rows):
+        return next((at for at, row in enumerate(rows) if not _is_caption(row)), 0)
+    counts = [filled(row.cells) for row in rows]
+    best = 0
+    for at in range(1, len(rows)):
+        above = [one for one in range(best, at) if not _is_caption(rows[one])]
+        if not above and not _is_caption(rows[at]) and counts[at] > 1:
+            best = at
+        elif above and counts[at] > max(counts[one] for one in above):
+            best = at if _outranks(rows, at, above, counts) else best
+    if max(counts) == 1 and len(rows) > 2 and rows[0].number + 1 < rows[1].number:
+        # One column: a blank row sets off a title only if a word and then numbers follow it.
+        return int(WORD in kinds(rows[1].cells) and bool(DATA & set(kinds(rows[2].cells))))
+    return best
+
+
+def _is_caption(row: Row) -> bool:
+    """A comment, or a label with its value: `# Exported 1 May` or `Branch: | Leeds`."""
+    texts = [text for text in map(str.strip, row.cells) if text]
+    if re.match(r"(?:#+|//) \w+:|#+ \w+ \w", texts[0]) and len(texts) <= 2:
+        return ":" in texts[0] or len(texts) == 1
+    labels = [text.endswith((":", "：")) for text in texts]
+    return len(texts) > 1 and all(labels[::2]) and not any(labels[1::2])
+
+
+def _outranks(rows: list[Row], at: int, above: list[int], counts: list[int]) -> bool:
+    """Whether a row is the header, given that the rows above it all hold fewer cells."""
+    row, body = rows[at], rows[at + 1 : at + 1 + _BODY_ROWS]
+    most = max(counts[one] for one in above)
+    widest = max(reach(rows[one].cells) for one in above)
+    own = kinds(row.cells)
+    data = looks.data_columns([kinds(one.cells) for one in body])
+    stands_out = any(own[column : column + 1] == WORD for column in data)
+    after_gap = row.number > rows[at - 1].number + 1
+    if most == 1:
+        # Unless the first is a header with no name for its first column, as crosstabs have.
+        corner = at == 1 and not after_gap and counts[at] == 2 == widest == reach(row.cells)
+        return stands_out or not corner
+    if DATA & set(own) and not stands_out and not _is_periods(row.cells):
+        return False
+    wider = sum(reach(one.cells) > widest for one in body) * 2 > len(body)
+    return (stands_out and not DATA & set(own)) or (
+        (wider or (not body and after_gap)) and (after_gap or most * 2 <= counts[at])
+    )
+
+
+def _is_periods(cells: Sequence[str]) -> bool:
+    """Whether the numbers and dates in a row run in order, as years, months or weeks do."""
+    values = [bare(text) for text in cells if looks.kind(text) in DATA]
+    sorts = {looks.kind(text) for text in values}
+    if len(values) < 2 or len(sorts) > 1 or len(set(values)) < len(values):
+        return False
+    if sorts != {looks.NUMBER}:
+        return True
+    whole = [int(text) for text in values if text.isdecimal()]
+    return len(whole) == len(values) > 2 and all(b == a + 1 for a, b in pairwise(whole))
+
+
+def _check_is_not_data(header: Row, below: list[str]) -> None:
+    own = kinds(header.cells)
+    marks = [(at, sort) for at, sort in enumerate(own) if sort in DATA]
+    if not marks:
+        return
+    data = looks.data_columns(below)
+    if any(own[at : at + 1] == WORD for at in data):
+        return
+
+    def is_like_below(at: int, sort: str) -> bool:
+        seen = {row[at : at + 1] for row in below} - {"", looks.BLANK, looks.NOTHING}
+        return seen <= {sort} or (sort == looks.NUMBER and seen <= {sort, looks.YEAR, WORD})
+
+    alike = [at for at, sort in marks if is_like_below(at, sort)]
+    periods = _is_periods(header.cells) and (not below or marks[0][0] > 0)
+    if not alike or (
+        periods and (marks[0][1] == looks.NUMBER or len(alike) < len(marks) or not below)
+    ):
+        return
+    raise BadFile(
+        f"row {header.number} would be the header, but {quoted(header.cells[alike[0]])} in it "
+        "looks like data. Set read.column_names if there is no header, or read.header_row to say "
+        "where it is."
+    )
+
+
+def _check_is_whole(header: Row, above: Row | None, body: list[Row], below: list[str]) -> None:
+    """Refuses a header that goes on in the row below it, or starts in the row above."""
+    own = kinds(header.cells)
+    if above and above.number + 1 == header.number and filled(above.cells) > 1:
+        used = {at for row in below for at, sort in enumerate(row) if sort != looks.BLANK}
+        named = [at for at, text in enumerate(above.cells) if text.strip()]
+        if any(at in used and own[at : at + 1] in ("", looks.BLANK) for at in named):
+            raise _two_rows(above.number)
+    if len(body) < 2 or body[0].number != header.number + 1 or DATA & set(below[0]):
+        return
+    data = looks.data_columns(below[1:])
+    cells = [bare(text) for text in body[0].cells] + [""] * len(own) + [""] * max(data, default=0)
+    notes = [cells[at] for at in data if cells[at]]
+    words = [text for text in notes if looks.kind(text) == WORD]
+    others = [at for at, sort in enumerate(own) if sort != looks.BLANK and at not in data]
+    unlabelled = bool(others) and all(
+        cells[at] in ("", "-", bare(header.cells[at])) for at in others
+    )
+    distinct = len(set(words)) == len(data) > 1
+    if (notes and unlabelled) or distinct or any(map(_UNIT.fullmatch, words)):
+        raise _two_rows(header.number)
+
+
+def _two_rows(top: int) -> BadFile:
+    return BadFile(
+        f"rows {top} and {top + 1} both look like a header, or like names and their units. Set "
+        f"read.header_row to [{top}, {top + 1}] to join them, or set it to the row with the names "
+        "and read.data_row to the first row of data."
+    )
+
+
+def _check_has_no_rival(rows: list[Row]) -> None:
+    """Refuses a few lines, a blank row and then what looks like another header."""
+    for at in range(1, min(len(rows) - 1, _MOST_PREAMBLE + 1)):
+        if rows[at].number > rows[at - 1].number + 1:
+            own = kinds(rows[at].cells)
+            data = looks.data_columns([kinds(row.cells) for row in rows[at + 1 :][:_BODY_ROWS]])
+            is_repeat = rows[at].cells == rows[0].cells
+            if (
+                data
+                and not is_repeat
+                and all(own[one : one + 1] == WORD for one in data)
+                and not DATA & set(own)
+            ):
+                raise BadFile(
+                    f"row {rows[0].number} and row {rows[at].number} could each be the header. "
+                    "Set read.header_row, or read.range for one block."
+                )
+            return
+
+
+def joined_names(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Each column's spelling under a header of one row or more; empty where there is none."""
+    width = max(map(reach, rows))
+    if len(rows) == 1:
+        return [text.lstrip(looks.MARKS) for text in rows[0][:width]]
+    levels = [[bare(text) for text in row[:width]] + [""] * (width - len(row)) for row in rows]
+    # A group's name, written once, also covers the named columns to its right.
+    for depth, (upper, lower) in enumerate(pairwise(levels)):
+        for at in range(1, width):
+            same_group = all(level[at] == level[at - 1] for level in levels[:depth])
+            if not upper[at] and lower[at] and lower[at - 1] and same_group:
+                upper[at] = upper[at - 1]
+    return [" ".join(dict.fromkeys(filter(None, texts))) for texts in zip(*levels, strict=True)]

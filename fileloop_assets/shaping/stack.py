@@ -1,0 +1,93 @@
+"""Puts like tables end to end and tidies their cells, so that the steps run once for them all."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from fileloop_assets.settings.reading import Read
+from fileloop_assets.shaping.cells import ROW, Cells, Part
+from fileloop_assets.shaping.forms import MARKS
+from fileloop_assets.shaping.series import is_repetitive, patched, repeated
+
+CHUNK_CELLS = 1_000_000
+ERROR_TEXTS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+
+_UNTIDY = r"^$|^\s|\s$|[\p{M}\u1161-\u11c2]"  # the last two are accents and letters yet to compose
+
+
+def stacked(parts: Sequence[Part], read: Read, as_written: bool) -> Iterator[Cells]:
+    """The parts' rows in chunks of bounded size, at least one, without the blank rows."""
+    frames: list[pl.DataFrame] = []
+    lengths = [0] * len(parts)
+    size = 0
+    for at, part in enumerate(parts):
+        for frame in part.blocks():
+            if size >= CHUNK_CELLS:
+                yield _cells(parts, frames, lengths, read, as_written)
+                frames, lengths, size = [], [0] * len(parts), 0
+            frames.append(frame)
+            lengths[at] += frame.height
+            size += frame.height * (frame.width - 1)
+    yield _cells(parts, frames, lengths, read, as_written)
+
+
+def _cells(
+    parts: Sequence[Part],
+    frames: list[pl.DataFrame],
+    lengths: list[int],
+    read: Read,
+    as_written: bool,
+) -> Cells:
+    frame = pl.concat(frames, rechunk=True)
+    headers = parts[0].headers
+    texts = [one.alias("") for one in frame.get_columns()[1:]]
+    tidy = _tidied(texts)
+    cells = Cells(
+        parts,
+        dict(zip(headers, texts if as_written else tidy, strict=True)),
+        repeated(lengths),
+        frame.get_column(ROW).alias(""),
+    )
+    if (idle := _idle_rows(tidy, list(headers.values()))) is not None:
+        cells = cells.only(~idle)
+    nulls = [*read.null_values, *(ERROR_TEXTS if read.error_cells == "blank" else ())]
+    if as_written or not nulls:
+        return cells
+    nulls = [mark + text.strip() for text in nulls for mark in ("", *MARKS)]
+    return cells.having(
+        {
+            name: values.set(values.is_in(nulls).fill_null(False), None)
+            for name, values in cells.columns.items()
+        }
+    )
+
+
+def _tidied(columns: list[pl.Series]) -> list[pl.Series]:
+    """Trimmed, with accents composed, and null where nothing is left."""
+    looked_at = [one.unique() if is_repetitive(one) else one for one in columns]
+    if not pl.concat(looked_at, rechunk=False).str.contains(_UNTIDY).any():
+        return columns
+    texts = pl.concat(columns, rechunk=False)
+    texts = patched(texts, texts.str.contains(_UNTIDY), texts, _tidy)
+    height = len(columns[0])
+    return [texts.slice(at * height, height) for at in range(len(columns))]
+
+
+def _tidy(texts: pl.Series) -> pl.Series:
+    texts = texts.str.strip_chars()
+    texts = patched(
+        texts, texts.str.contains(_UNTIDY), texts, lambda rest: rest.str.normalize("NFC")
+    )
+    return texts.set(texts == "", None)
+
+
+def _idle_rows(columns: list[pl.Series], headers: list[str]) -> pl.Series | None:
+    """Blank rows, and the header's repeats, as printed pages and joined exports have them."""
+    idle = None
+    if all(one.has_nulls() for one in columns):
+        idle = pl.select(pl.all_horizontal(one.is_null() for one in columns)).to_series()
+    if len(columns) > 1 and (columns[0] == headers[0].strip()).any():
+        same = (one.eq_missing(text.strip()) for one, text in zip(columns, headers, strict=True))
+        again = pl.select(pl.all_horizontal(same)).to_series()
+        idle = again if idle is None else idle | again
+    return idle
