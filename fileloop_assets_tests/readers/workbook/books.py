@@ -8,6 +8,7 @@ from typing import NamedTuple
 import openpyxl
 import xlsxwriter
 import xlwt
+from xlwt.CompoundDoc import XlsDoc
 
 from fileloop_assets.readers.workbook import open_workbook
 from fileloop_assets.settings.reading import Limits
@@ -112,7 +113,7 @@ def xls_with(path, records, author=b"\x02\x00\x00Al"):
     book.add_sheet("Data").write(0, 0, "head")
     stream = book.get_biff_data().replace(b"None".ljust(112), author.ljust(112))
     end = xls_record(0x0A)
-    xlwt.CompoundDoc.XlsDoc().save(str(path), stream.removesuffix(end) + b"".join(records) + end)
+    XlsDoc().save(str(path), stream.removesuffix(end) + b"".join(records) + end)
     return path
 
 

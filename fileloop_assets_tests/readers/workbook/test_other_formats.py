@@ -4,6 +4,7 @@ import struct
 
 import pytest
 import xlwt
+from xlwt.CompoundDoc import XlsDoc
 
 from fileloop_assets.readers.grid import NO_RESULT
 from fileloop_assets_tests.readers.workbook.binary_books import by_hand, cell, row, text
@@ -88,7 +89,7 @@ def test_excel_95_text_follows_its_code_page(path):
     head += xls_record(0x85, struct.pack("<I2xB", len(head) + 19, 4) + name) + xls_record(0x0A)
     sheet = xls_record(0x809, struct.pack("<HH4x", 0x500, 0x10))
     sheet += xls_record(0x204, struct.pack("<4H", 0, 0, 0, 4) + label) + xls_record(0x0A)
-    xlwt.CompoundDoc.XlsDoc().save(str(path), head + sheet)
+    XlsDoc().save(str(path), head + sheet)
     found = grid(path)
     assert (found.sheet, found.cells.rows()) == ("Лист", [("цена",)])
 
