@@ -2,7 +2,11 @@
 
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
+
+from fileloop_assets.loop.workers import Workers
+from fileloop_assets_tests.site import Site
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("DAGSTER_HOME", None)
@@ -17,3 +21,14 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def workers():
+    with Workers() as pool:
+        yield pool
+
+
+@pytest.fixture
+def site(tmp_path, workers):
+    return Site(tmp_path / "site", workers)

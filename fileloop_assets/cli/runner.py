@@ -99,7 +99,7 @@ def _summarise(loop: Loop, report: Report) -> int:
                 most=None,
             )
         elif any(changes.values()):
-            say(f"  in {loop.target.address()}")
+            say(f"  Target: {loop.target.address()}")
     _lines(report.notes, "yellow")
     touched = {key.file for key in report.staged}
     _lines(

@@ -111,8 +111,9 @@ def _record(loop: Loop, record: FileRecord, fetched: Fetched, movers: dict[str, 
     returned = last and (last.moved_to or (last.closed and not last.out))
     if known and known.hash == fetched.hash and not returned:
         same = replace(known, modified=entry.modified, pruned=False)
-        if fetched.figures is not None and fetched.figures != known.figures and not known.closed:
-            same = replace(same, figures=fetched.figures, redo=True, part=None)
+        figures = known.figures if fetched.figures is None else fetched.figures
+        if not known.closed and (figures != known.figures or (known.pruned and known.reason)):
+            same = replace(same, figures=figures, redo=True, part=None)
         loop.book.put(record.with_versions(same))
         return
     number = record.versions[-1].number + 1 if record.versions else 1

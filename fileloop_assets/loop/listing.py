@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from fileloop_assets.errors import SettingsError
 from fileloop_assets.loop.opened import Loop
 from fileloop_assets.settings.patterns import matches
 from fileloop_assets.sources.base import Entry
@@ -98,6 +99,11 @@ def _own_paths(loop: Loop) -> set[str]:
     paths = [rules.quarantine_dir] if rules.quarantine_dir else []
     if rules.after_load == "archive" or "archive_dir" in rules.model_fields_set:
         paths.append(rules.archive_dir)
+    if any(loop.source.below_root(path) == "" for path in paths):
+        raise SettingsError(
+            f"pipelines.{loop.pipeline.name}.source: archive_dir and quarantine_dir cannot be the "
+            "source folder itself."
+        )
     if "://" not in loop.source.address().removeprefix("file://"):
         targets = [pipeline.target for pipeline in project.pipelines.values()]
         local = [target.url for target in targets if target.is_merged_file]

@@ -56,7 +56,8 @@ def record_results(loop: Loop, asked: Mapping[VersionId, Version], results: Resu
             continue
         recipe = loop.recipes.of(key.file)
         if done is None:
-            version = _without_bytes(key.file, replace(version, tried=recipe.judging), now)
+            version = replace(version, tried=recipe.judging, pruned=True)
+            version = _without_bytes(key.file, version, now)
         elif isinstance(done.outcome, Refused):
             version = replace(version, recipe=recipe.shaping, tried=recipe.judging)
             version = refused(version, done.outcome.reason, readable=done.outcome.readable)
@@ -70,6 +71,7 @@ def record_results(loop: Loop, asked: Mapping[VersionId, Version], results: Resu
                 tried=recipe.judging,
                 fault=None,
                 readable=True,
+                pruned=False,
                 labels=dict(done.outcome.labels),
                 part=f"{loop.run_id}/{done.part.name}/{done.item}",
             )

@@ -17,6 +17,7 @@ from fileloop_assets.loop.sync import Report, Request, sync
 from fileloop_assets.loop.verdict import verdict
 from fileloop_assets.loop.workers import Workers
 from fileloop_assets.orchestration import runs
+from fileloop_assets.orchestration.event_log import pin_provenance
 from fileloop_assets.orchestration.keys import asset_keys, file_of, op_name, partitions_name
 from fileloop_assets.orchestration.metadata import MOST_LINES, markdown_list, summary_metadata
 from fileloop_assets.orchestration.partitions import forget_reports, report_partitions
@@ -124,7 +125,8 @@ def _materialize(
 
 
 def _summary(context: dg.AssetExecutionContext, loop: Loop, report: Report) -> list[Result]:
-    summary = asset_keys(loop.pipeline.name)[2]
+    _, pivoted, summary = asset_keys(loop.pipeline.name)
+    pin_provenance(context, pivoted)
     selected = {key.name for key in context.selected_asset_check_keys}
     results: list[Result] = []
     with loop.locked() as book:

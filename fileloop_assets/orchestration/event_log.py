@@ -13,12 +13,14 @@ from typing import Any
 
 import dagster as dg
 import sqlalchemy as sa
+from dagster._core.definitions.data_version import extract_data_version_from_entry
 from dagster._core.events import (
     ASSET_EVENTS,
     AssetMaterializationPlannedData,
     AssetObservationData,
     StepMaterializationData,
 )
+from dagster._core.execution.context.data_version_cache import InputAssetVersionInfo
 from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage, SqlEventLogStorage
 from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
 from dagster._core.storage.event_log.schema import SqlEventLogStorageTable
@@ -46,6 +48,22 @@ def plan_partitions(context: dg.AssetExecutionContext, asset: dg.AssetKey, keys:
     """Say that the run meant to materialize these keys, so that they turn red when it fails."""
     kind = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED
     _store(context, [(kind, AssetMaterializationPlannedData(asset, key)) for key in keys])
+
+
+def pin_provenance(context: dg.AssetExecutionContext, upstream: dg.AssetKey) -> None:
+    """Have an upstream asset's last event stand for all its partitions in this step's results.
+
+    Dagster does so itself from 10,000 partitions on. Below that it reads every partition's
+    version, and fails in a run that has no partition range.
+    """
+    found = context.instance.fetch_materializations(upstream, limit=1).records
+    known = context.get_step_execution_context()._data_version_cache.input_asset_version_info
+    known[upstream] = None
+    for record in found:
+        version = extract_data_version_from_entry(record.event_log_entry)
+        known[upstream] = InputAssetVersionInfo(
+            record.storage_id, record.event_type, version, record.run_id, record.timestamp
+        )
 
 
 def _store(

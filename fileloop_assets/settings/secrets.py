@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
-_SECRET_KEY = r"\w*(?:pass|pwd|secret|token|credential|connect|sig)\w*|\w*key"
+_SECRET_KEY = (
+    r"\w*(?:pass(?!ive)|pwd|secret|token|credential|connection_string|sig)\w*|\w*(?:key|_connect)"
+)
 _URL_PASSWORD = re.compile(r"(?<=://)([^/:]*:)(.*)(?=@)")
 _URL_QUERY = re.compile(rf"([?&;](?:{_SECRET_KEY})=)([^&;]*)", re.IGNORECASE)
 _HIDDEN = "***"

@@ -26,6 +26,7 @@ class Version:
     closed: bool = False
     """A closed version never holds rows again; its bytes can only come back as a new version."""
     pruned: bool = False
+    """Its bytes were pruned, or found to be gone."""
 
     figures: dict[str, str] = field(default_factory=dict)
     """What its control file promises."""
