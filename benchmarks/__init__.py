@@ -1,0 +1,1 @@
+"""fileloop beside its peers, on seeded data. Run `python -m benchmarks --help`."""
