@@ -40,6 +40,10 @@ class Refusal(TargetError):
         self.words = words
 
 
+class Cramped(TargetError):
+    """An embedded database needs more memory than it was allowed."""
+
+
 @dataclass(frozen=True)
 class Place:
     """Where a table is, and how long to wait for it."""
@@ -63,6 +67,8 @@ class Database(ABC):
     savepoints: ClassVar[bool] = True
     most_columns: int | None = None
     most_parameters = 900
+    batch_rows = 1
+    """Bulk loads go best in multiples of this."""
     longest_key: int | None = None
     holds_nul = True
     holds_nan = True
@@ -133,6 +139,13 @@ class Database(ABC):
     def lock(self, table: str) -> None:  # noqa: B027 (a file that is open for writing is locked)
         """Keep other writers of the table waiting, at least until this transaction ends."""
 
+    def limit_memory(self, columns: int) -> None:  # noqa: B027 (most keep to their own limits)
+        """Make do with what a table of that width needs."""
+
+    def allow_more_memory(self) -> bool:
+        """Raise that limit. False if there is none left to raise."""
+        return False
+
     def begin(self) -> None:
         self.run("BEGIN")
 
@@ -178,11 +191,12 @@ class Database(ABC):
     def capacity(self, declared: str) -> Capacity:
         return capacity_of(declared)
 
-    def first(self, count: int, select: str, values: Sequence[object] = ()) -> list[Any]:
-        return self.rows(f"{select} LIMIT {count:d}", values)
+    def first(self, count: int, what: str, source: str) -> list[Any]:
+        """The first rows of SELECT what FROM source."""
+        return self.rows(f"SELECT {what} FROM {source} LIMIT {count:d}")
 
     def any_row(self, table: str, condition: str = "1 = 1") -> bool:
-        return bool(self.first(1, f"SELECT 1 FROM {self.table(table)} WHERE {condition}"))
+        return bool(self.first(1, "1", f"{self.table(table)} WHERE {condition}"))
 
     def among(self, column: str, values: Collection[object]) -> Iterator[Condition]:
         """Conditions that between them match a column to any of the values."""

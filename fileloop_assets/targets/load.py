@@ -12,8 +12,9 @@ from fileloop_assets.names import FILE_COLUMN, VERSION_COLUMN
 from fileloop_assets.records import VersionId
 from fileloop_assets.targets import checks, removal, structure
 from fileloop_assets.targets.base import Change
+from fileloop_assets.targets.batches import in_batches
 from fileloop_assets.targets.book import Entry, hold_entry, write_entry
-from fileloop_assets.targets.database import Database, Refusal
+from fileloop_assets.targets.database import Cramped, Database, Refusal
 from fileloop_assets.targets.history import LOADED, loaded_times, write_history
 from fileloop_assets.targets.layout import OWN_COLUMNS, recorded, survey
 from fileloop_assets.targets.plan import Plan, make_plan, within_limit
@@ -50,7 +51,15 @@ def load(
         return too_wide
     commit = _Commit(db, plan, change, screen, seal)
     if db.atomic_ddl:
-        return commit.run()
+        db.limit_memory(len(plan.columns))
+        while True:
+            try:
+                return commit.run()
+            except Cramped:
+                db.rollback()
+                if not db.allow_more_memory():
+                    raise
+                commit.reopen()
     try:
         commit.rehearse_retypes()
         structure.prepare(db, plan)
@@ -93,7 +102,7 @@ class _Commit:
             or change.clear
             or plan.before.entry.token is None
             or plan.before.entry.mark is None
-            or any(name in plan.retyped for name in plan.key)
+            or any(plan.columns.get(name) != plan.before.columns.get(name) for name in plan.key)
         )
 
     def run(self) -> Reasons:
@@ -124,13 +133,17 @@ class _Commit:
         structure.check_retypes(db, self._plan)
         db.rollback()
 
-    def _restart(self) -> None:
+    def reopen(self) -> None:
+        """Begin anew after a rollback, which may have let another writer in."""
         db = self._db
-        db.rollback()
         if db.atomic_ddl:
             db.begin()
             db.lock(db.place.table)
             _require_token(db, survey(db).entry.token, self._change)
+
+    def _restart(self) -> None:
+        self._db.rollback()
+        self.reopen()
         self._start()
 
     def _start(self) -> None:
@@ -144,8 +157,6 @@ class _Commit:
             db.begin()
             _require_token(db, hold_entry(db, tables.rows), change)
         if self._ranking:
-            if not db.any_row(tables.rows):  # dropped or emptied: its runners-up go with it
-                db.run(f"DELETE FROM {db.table(tables.outranked)}")
             self._redated = self._find_redated()
         removal.number_rows(db, plan)
         if self._ranking:
@@ -154,13 +165,11 @@ class _Commit:
         removal.remove_versions(db, plan, change.remove)
         if change.clear:
             removal.remove_strays(db, plan)
-        if self._ranking and db.atomic_ddl:
-            structure.retype(db, plan)
-            structure.index_files(db, plan)
-            structure.index_keys(db, plan)
-        else:
-            structure.retype(db, plan)
+        structure.retype(db, plan)
         if self._ranking:
+            if db.atomic_ddl:
+                structure.index_files(db, plan)
+                structure.index_keys(db, plan)
             self._ranking.withdraw()
 
     def _find_redated(self) -> list[VersionId]:
@@ -175,9 +184,7 @@ class _Commit:
 
     def _fill(self, *, careful: bool) -> None:
         db, plan = self._db, self._plan
-        for frame in self._change.frames():
-            if not frame.height:
-                continue
+        for frame in in_batches(self._change.frames(), db.batch_rows):
             self._reasons = {
                 **self._screen(frame),
                 **checks.faults(db, frame, plan.columns, plan.key),

@@ -69,8 +69,8 @@ class MergedTarget:
                 return [], [], 0
             db, layout = found
             [(total,)] = db.rows(f"SELECT COUNT(*) FROM {db.table(layout.tables.rows)}")
-            headers, select = self._query(db, layout.entry)
-            return headers, db.first(rows, select), total
+            headers, what, source = self._query(db, layout.entry)
+            return headers, db.first(rows, what, source), total
 
     def commit(self, change: Change) -> Mapping[VersionId, str]:
         from fileloop_assets.targets.book import read_entry
@@ -87,15 +87,18 @@ class MergedTarget:
                     "Move it away, or set target.existing_rows: replace."
                 )
 
+            drafted = False
+
             def seal(entry: Entry, rows_changed: bool) -> Entry:
+                nonlocal drafted
                 same = condition == "current" and entry.columns == before.columns
                 same = same and entry.headers == before.headers and not self._is_restyled(entry)
                 if not entry.columns or (same and not rows_changed):
                     return entry
-                return replace(entry, merged=self._write(db, entry, draft))
+                drafted = True
+                return replace(entry, merged=db.guarded(lambda: self._write(db, entry, draft)))
 
             try:
-                self._discard(draft)
                 reasons = load(
                     db,
                     self._positioned(change),
@@ -104,10 +107,11 @@ class MergedTarget:
                     screen=lambda frame: unwritable(frame, self.settings, change.headers),
                     seal=seal,
                 )
-                if draft.exists():
+                if drafted:
                     self._put_in_place(draft)
             finally:
-                self._discard(draft)
+                with suppress(OSError):
+                    draft.unlink()
         return reasons
 
     def _positioned(self, change: Change) -> Change:
@@ -123,7 +127,8 @@ class MergedTarget:
         columns = {**change.columns, _POSITION: "bigint"} if change.columns else {}
         return replace(change, columns=columns, frames=frames)
 
-    def _query(self, db: Database, entry: Entry) -> tuple[list[str], str]:
+    def _query(self, db: Database, entry: Entry) -> tuple[list[str], str, str]:
+        """The headers, and what to select from where."""
         as_written = self.settings.as_written
         names = [name for name in entry.columns if name not in (*_ADDED, _POSITION)]
         names += [name for name in _ADDED if name in entry.columns and not as_written]
@@ -133,18 +138,18 @@ class MergedTarget:
             for some in (names, order)
         )
         headers = [entry.headers.get(name, name) if as_written else name for name in names]
-        return headers, f"SELECT {wanted} FROM {db.table(db.place.table)} ORDER BY {by}"
+        return headers, wanted, f"{db.table(db.place.table)} ORDER BY {by}"
 
     def _write(self, db: Database, entry: Entry, draft: Path) -> dict[str, Any]:
         from fileloop_assets.targets.dialects.duck import DuckDB
         from fileloop_assets.targets.writers import write_file
 
         assert isinstance(db, DuckDB)
-        headers, select = self._query(db, entry)
+        headers, what, source = self._query(db, entry)
         [(total,)] = db.rows(f"SELECT COUNT(*) FROM {db.table(db.place.table)}")
-        db.guarded(lambda: write_file(draft, headers, db.frames(select), total, self.settings))
+        write_file(draft, headers, db.frames(f"SELECT {what} FROM {source}"), total, self.settings)
         # Until the rename the old file stays, and must still be known as fileloop's own.
-        old = db.guarded(lambda: _digest(self.path)) if self.path.exists() else None
+        old = _digest(self.path) if self.path.exists() else None
         stamp = {"stat": _stat(draft), "hash": _digest(draft), "old": old}
         return {**stamp, "style": self._style()}
 
@@ -193,11 +198,6 @@ class MergedTarget:
 
     def _is_restyled(self, entry: Entry) -> bool:
         return bool(entry.merged.get("style") != self._style())
-
-    @staticmethod
-    def _discard(draft: Path) -> None:
-        with suppress(FileNotFoundError):
-            draft.unlink()
 
 
 def _stat(path: Path) -> list[int]:

@@ -50,7 +50,7 @@ class Plan:
         """`_file` and, if the table has it, `_version`, as they stand in a statement."""
         file, version = (self.columns.get(name) for name in OWN_COLUMNS)
         assert file
-        return prefix + db.quote(file.name), version and prefix + db.quote(version.name)
+        return prefix + db.quote(file.name), prefix + db.quote(version.name) if version else None
 
 
 def make_plan(

@@ -176,7 +176,7 @@ class Ranking:
             column = self._plan.columns.get(name)
             blank = f"{self._db.quote(column.name)} IS NULL" if column else "1 = 1"
             where = f"WHERE {self._file} IS NOT NULL AND {blank}"
-            for (file,) in self._db.first(1, f"SELECT {self._file} FROM {self._hidden} {where}"):
+            for (file,) in self._db.first(1, self._file, f"{self._hidden} {where}"):
                 raise self._unfit(f"{file}: in some rows {blank_key(name)}")
 
     def _unfit(self, words: str) -> TargetError:

@@ -6,7 +6,7 @@ from fileloop_assets.targets.columns import Column, decimal_size, stored_as
 from fileloop_assets.targets.database import Database, Refusal
 
 _ALWAYS_EXACT = 2**53
-_PAGE = 10_000
+_PAGE = 100_000
 
 
 def is_blanked(old: Column, new: Column) -> bool:
@@ -49,9 +49,10 @@ def fits_double(db: Database, table: str, column: Column) -> bool:
     """Judged in Python, because databases overflow or saturate on the way back from a double."""
     value = db.quote(column.name)
     large = f"({value} > {_ALWAYS_EXACT} OR {value} < -{_ALWAYS_EXACT})"
-    select = f"SELECT DISTINCT {value} FROM {db.table(table)} WHERE {large}"
-    after = ""
-    while page := [int(one) for (one,) in db.first(_PAGE, f"{select}{after} ORDER BY {value}")]:
+    source, after = f"{db.table(table)} WHERE {large}", ""
+    while page := [
+        int(one) for (one,) in db.first(_PAGE, value, f"{source}{after} ORDER BY {value}")
+    ]:
         if any(float(one) != one for one in page):
             return False
         after = f" AND {value} > {page[-1]:d}"

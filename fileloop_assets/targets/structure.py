@@ -28,14 +28,24 @@ def extend(db: Database, plan: Plan) -> None:
     create_book(db)
     if not plan.before.has_history:
         create_history(db, tables.history)
-    columns = list(plan.columns.values())
+    columns = list({**plan.columns, **plan.before.columns}.values())  # as yet not retyped
     for table in plan.holders:
-        if (found := db.describe(table)) is None:
+        found = db.describe(table)
+        if found and table == tables.outranked and not db.any_row(tables.rows):
+            db.drop(table)  # the rows were dropped or deleted, and their runners-up go with them
+            found = None
+        if found is None:
             db.create(table, columns)
             continue
-        present = {column.name for column in found}
+        present = {column.name: column for column in found}
         if missing := [column for column in columns if column.name not in present]:
             db.add_columns(table, missing)
+        for column in columns if table == tables.outranked else ():
+            if (old := present.get(column.name)) and not same_type(db, old, column):
+                # The user retyped it, and rows pass through here on their way in.
+                old = replace(old, type=db.capacity(old.declared).type)
+                require_survival(db, table, column.name, old, column)
+                db.retype(table, old, column, blank=False)
 
 
 def index_files(db: Database, plan: Plan) -> None:
@@ -71,7 +81,7 @@ def retype(db: Database, plan: Plan) -> None:
             if not db.atomic_ddl:
                 if is_blanked(old, new):
                     db.run(f"UPDATE {db.table(table)} SET {db.quote(old.name)} = NULL")
-            elif stored_as(old.type) != stored_as(new.type) and table in plan.before.holders:
+            elif stored_as(old.type) != stored_as(new.type):
                 db.retype(table, old, new, blank=is_blanked(old, new))
 
 
@@ -116,7 +126,7 @@ def prepare(db: Database, plan: Plan) -> None:
         db.commit()
     extend(db, plan)
     for old, new in plan.retyped.values():
-        for table in before.holders:
+        for table in plan.holders:
             direct = stored_as(old.type) != "text" and survives(db, table, old, new)
             interim = new if direct else _holding_both(db, old, new)
             if not same_type(db, old, interim):

@@ -92,9 +92,7 @@ class TableTarget:
                 return [], [], 0
             db, layout = found
             columns = list(layout.columns.values())
-            first = db.first(
-                rows, f"SELECT {db.listed(columns)} FROM {db.table(layout.tables.rows)}"
-            )
+            first = db.first(rows, db.listed(columns), db.table(layout.tables.rows))
             kinds = [column.type for column in columns]
             values = [tuple(map(decoded, row, kinds)) for row in first]
             return [column.name for column in columns], values, _total(db, layout)

@@ -55,11 +55,11 @@ def unwritable(
             bad = [value for value in values if not _can_spell(value, settings.encoding)]
             checks.append((name, pl.nth(at).is_in(bad), words))
     reasons = offenders(frame, checks)
-    for values in frame:
-        header = headers.get(values.name, values.name) if settings.as_written else values.name
+    for name in frame.columns:
+        header = headers.get(name, name) if settings.as_written else name
         if not _can_spell(header, settings.encoding):
             for one in versions_in(
-                frame.select(FILE_COLUMN, VERSION_COLUMN).filter(values.is_not_null())
+                frame.select(FILE_COLUMN, VERSION_COLUMN).filter(frame[name].is_not_null())
             ):
                 reasons.setdefault(one, f"{one.file}: it has the column {shown(header)}, {words}")
     return reasons
@@ -188,13 +188,20 @@ def _write_xlsx(file: BinaryIO, headers: Sequence[str], frames: Iterable[pl.Data
                 raise error.args[0] from None
 
 
+class _AllDigits(float):
+    """XlsxWriter formats a number to 16 digits, and a double needs 17."""
+
+    def __format__(self, layout: str) -> str:
+        return repr(float(self)).removesuffix(".0")
+
+
 def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: Mapping[type, Any]) -> None:
     """What a sheet would round, shift or run goes in as text."""
     kind = type(value)
     if kind is bool:
         sheet.write_boolean(row, column, value)
     elif kind in (int, float, Decimal) and _is_sheet_number(value):
-        sheet.write_number(row, column, value, formats.get(kind))
+        sheet.write_number(row, column, _AllDigits(value), formats.get(kind))
     elif kind in (date, datetime, time) and _is_sheet_time(value):
         sheet.write_number(row, column, _serial(value), formats[kind])
     elif kind is str and value.startswith("<r>") and value.endswith("</r>"):
@@ -208,7 +215,7 @@ def _is_sheet_number(value: int | float | Decimal) -> bool:
     if isinstance(value, float):
         return math.isfinite(value)
     if isinstance(value, int):
-        return abs(value) < 10**_SHEET_DIGITS
+        return len(str(abs(value))) <= _SHEET_DIGITS
     return len("".join(map(str, value.as_tuple().digits)).rstrip("0")) <= _SHEET_DIGITS
 
 

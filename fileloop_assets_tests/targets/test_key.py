@@ -29,10 +29,9 @@ def test_the_newest_file_wins_and_its_retraction_brings_back_the_next(site):
 
 def test_blank_and_repeated_keys_reject_their_files(site):
     site.configure(key="k")
-    types = TYPES
     halves = {"k": ["x", "y", "y"], "n": [1, 2, 3]}
     files = {"good": rows(x=1), "twice": halves, "blank": {"k": [None]}, "none": {"n": [1]}}
-    reasons = site.offer(files, types, together=False)
+    reasons = site.offer(files, TYPES, together=False)
     assert sorted(reasons) == ["blank", "none", "twice"]
     assert 'the key k "y"' in reasons["twice"]
     assert all("target.key" in reason for reason in reasons.values())
@@ -91,8 +90,16 @@ def test_a_dropped_table_takes_its_outranked_rows_with_it(site):
     site.configure(key="k").load({"a": rows(x=1), "b": rows(x=2)}, TYPES)
     site.sql("DROP TABLE sales")
     assert site.target.count_rows() == {}
-    site.load({"b": rows(x=2)})
-    assert site.target.count_rows() == {"b": 1}
+    site.load({"b": rows(x=2.5)}, {"n": "double"})
+    assert (site.target.count_rows(), site.rows("n")) == ({"b": 1}, [(2.5,)])
+
+
+def test_rows_are_not_rounded_on_their_way_into_a_column_that_the_user_widened(new_site):
+    site = new_site("postgresql").configure(key="k")
+    site.load({"a": rows(x=1), "b": rows(x=2)}, TYPES)
+    site.sql("ALTER TABLE sales ALTER n TYPE real")
+    site.load({"c": rows(y=0.5)}, remove=[("b", 1)])
+    assert site.rows("k", "n") == [("x", 1), ("y", 0.5)]
 
 
 FILES = st.sampled_from(["a", "B", "c"])

@@ -72,17 +72,19 @@ def test_views_and_indexes_survive_widening_and_rebuilding(site):
         "CREATE UNIQUE INDEX one_n ON sales (n)",
     )
     site.load({"b.csv": {"n": [0.25], "new": ["x"]}}, {"n": "double", "new": "text"})
-    site.load({"a.csv": {"n": [1.0]}, "b.csv": {"n": [0.25]}}, unused=["m"])
+    site.load({"a.csv": {"n": [1.0]}, "b.csv": {"n": [0.25]}}, {"m": "date"})
     assert site.sql("SELECT n FROM total") == [(2.5,)]
     assert list(site.offer({"c.csv": {"n": [1.0]}})) == ["c.csv"]
-    assert site.target.state().columns == {"n": "double", "new": "text"}
+    assert site.target.state().columns == {"n": "double", "m": "date", "new": "text"}
 
 
 def test_an_unused_column_goes_only_if_empty_and_unneeded(site):
     types = dict.fromkeys(["kept", "filled", "viewed", "indexed", "spare"], "bigint")
     site.load({"a.csv": {"filled": [1]}, "b.csv": {"spare": [1]}}, types)
-    site.sql("CREATE VIEW v AS SELECT viewed FROM sales", "CREATE INDEX i ON sales (indexed)")
-    site.load(remove=[("b.csv", 1)], unused=list(types)[1:])
+    site.sql("CREATE VIEW v AS SELECT viewed FROM sales")
+    site.load(remove=[("b.csv", 1)], unused=["filled", "viewed", "spare"])
+    site.sql("CREATE INDEX i ON sales (indexed)")
+    site.load(unused=["indexed"])
     assert site.target.head(0)[0] == ["kept", "filled", "viewed", "indexed", "_file"]
     assert site.sql("SELECT * FROM v") == [(None,)]
 

@@ -40,7 +40,7 @@ def test_a_users_table_keeps_its_types_and_gains_what_it_lacks(site):
 def test_a_narrow_column_rejects_what_it_would_round_or_cut(site):
     make_table(site)
     files = {
-        "good": {"units": [2**31 - 1], "code": ["销售额"], "ratio": [0.1], "net_sales": [1.25]},
+        "good": {"units": [2**31 - 1], "code": ["äöü"], "ratio": [0.1], "net_sales": [1.25]},
         "units": {"units": [2**31]},
         "code": {"code": ["abcd"]},
         "ratio": {"ratio": [16777217.0]},

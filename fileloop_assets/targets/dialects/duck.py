@@ -1,25 +1,36 @@
 """DuckDB: a file with one writing process, loaded from Arrow."""
 
+import os
 import re
 import secrets
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import dropwhile
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from fileloop_assets.errors import TargetError
 from fileloop_assets.targets.columns import Capacity, Column, capacity_of
-from fileloop_assets.targets.database import MARK, VALUE, Condition, Database, Place, numbered
+from fileloop_assets.targets.database import (
+    MARK,
+    VALUE,
+    Condition,
+    Cramped,
+    Database,
+    Place,
+    numbered,
+)
 from fileloop_assets.targets.naming import NameRules, ascii_lower
 
 if TYPE_CHECKING:
     import polars as pl
 
+_ROW_GROUP = 122_880
+_MOST_THREADS = 4
 _HEADER_BYTES = 3 * 4096
 _BUSY = re.compile(r"set lock|another process|already open|different configuration|already attach")
+_NO_MEMORY = re.compile(r"Out of Memory Error|(allocate|pin) (block|data) of size")
 _HOLDER = re.compile(r"(?:held|open) in\s+(.+? \(PID \d+\))", re.DOTALL)
 _CAPACITIES = {
     "TIMESTAMP_S": Capacity("timestamp", decimals=0),
@@ -48,6 +59,8 @@ class DuckDB(Database):
     product = "DuckDB"
     names = NameRules(fold=ascii_lower)
     savepoints = False
+    batch_rows = _ROW_GROUP
+    _megabytes: float | None = None
 
     def open(self, write: bool) -> bool:
         path = self.place.path
@@ -62,6 +75,7 @@ class DuckDB(Database):
             path.parent.mkdir(parents=True, exist_ok=True)
             # Threads with equal settings would share the file. With this they take turns.
             config["custom_user_agent"] = f"fileloop-{secrets.token_hex(4)}"
+            config["threads"] = _threads()
         elif not path.exists():
             return False
         self.connection = duckdb.connect(str(path), read_only=not write, config=config)
@@ -78,6 +92,23 @@ class DuckDB(Database):
         start = path.read_bytes()
         return not start or start[8:12] == b"DUCK"
 
+    def limit_memory(self, columns: int) -> None:
+        """Left alone, DuckDB keeps what it writes until most of the machine's memory is full."""
+        self._megabytes = _megabytes_for(columns)
+        self.run(f"SET memory_limit = '{self._megabytes:.0f}MB'")
+
+    def allow_more_memory(self) -> bool:
+        if self._megabytes is None:
+            return False
+        self._megabytes = self._megabytes * 3 if self._megabytes < 1000 else None
+        limit = self._megabytes
+        self.run(f"SET memory_limit = '{limit:.0f}MB'" if limit else "RESET memory_limit")
+        return True
+
+    def rollback(self) -> None:
+        with suppress(duckdb.Error):  # a commit that failed has rolled back already
+            self.connection.rollback()
+
     def close(self) -> None:
         self.connection.close()
 
@@ -86,20 +117,26 @@ class DuckDB(Database):
         return self.connection.fetchall() if fetch else []
 
     def _append(self, table: str, frame: "pl.DataFrame", columns: Sequence[Column]) -> None:
+        import pyarrow as pa
+
         from fileloop_assets.targets.checks import by_position
 
-        self.connection.register("fileloop_chunk", by_position(frame).to_arrow())
-        self.connection.execute(
-            f"INSERT INTO {self.table(table)} ({self.listed(columns)}) FROM fileloop_chunk"
-        )
+        insert = f"INSERT INTO {self.table(table)} ({self.listed(columns)}) FROM fileloop_chunk"
+        # More than a row group at once would leave a stump, to be rewritten at the checkpoint.
+        for part in by_position(frame).iter_slices(_ROW_GROUP):
+            # As a reader, which lets go of its rows: a table would be held until the commit.
+            data = part.rechunk().to_arrow()
+            batches = pa.RecordBatchReader.from_batches(data.schema, iter(data.to_batches()))
+            self.connection.register("fileloop_chunk", batches)
+            self.connection.execute(insert)
 
     def frames(self, select: str) -> Iterator["pl.DataFrame"]:
         """A query's rows in batches, of which the first is empty. Columns are named c0, c1..."""
         import polars as pl
 
         self.run("SET TimeZone = 'UTC'")
-        result = self.connection.execute(select)
-        reader = result.to_arrow_reader(max(2048, 1_000_000 // len(result.description)))
+        result = self.connection.sql(select)
+        reader = result.to_arrow_reader(max(2048, 400_000 // len(result.columns)))
         names = [f"c{at}" for at in range(len(reader.schema))]
         yield pl.DataFrame(reader.schema.empty_table().rename_columns(names))
         for batch in reader:
@@ -115,6 +152,8 @@ class DuckDB(Database):
                 f"{self.place.path} is held open by {holder}. Nothing was lost. "
                 "Close it there and run again, or raise target.wait_seconds."
             )
+        if isinstance(error, duckdb.OutOfMemoryException) or _NO_MEMORY.search(words):
+            return Cramped(f"{self.place.address}: DuckDB ran out of memory.", retryable=True)
         passing = duckdb.OperationalError | duckdb.FatalException | OSError
         return self.failure(
             words,
@@ -176,24 +215,19 @@ class DuckDB(Database):
             name = f"{self.quote(self._catalog)}.{self.quote(self.place.schema)}"
             self.run(f"CREATE SCHEMA IF NOT EXISTS {name}")
 
-    def converted(self, value: str, old: Column, new: Column) -> str:
-        return f"TRY_CAST({value} AS {new.declared})"
-
     def retype(self, table: str, old: Column, new: Column, *, blank: bool) -> None:
         name = self.quote(old.name)
         using = "NULL" if blank else self.converted(name, old, new)
-        indexed = old.is_named_in(self._index_texts(table))
-        with self._indexes_aside(table):
-            if indexed:
-                self._remake(table, old, new, using)
-            else:
-                self.run(
-                    f"ALTER TABLE {self.table(table)} ALTER {name} TYPE {new.declared} "
-                    f"USING {using}"
-                )
+        if not (indexes := self._catalog_rows("sql", "duckdb_indexes()", table)):
+            whole = self.table(table)
+            self.run(f"ALTER TABLE {whole} ALTER {name} TYPE {new.declared} USING {using}")
+            return
+        self._remake(table, old, new, using)
+        for (sql,) in indexes:
+            self.run(sql)
 
     def _remake(self, table: str, old: Column, new: Column, using: str) -> None:
-        """Until the commit, even a dropped index stops its column from being retyped."""
+        """An index stops all retyping, and does so until the commit even if it is dropped."""
         [(create, comment)] = self._catalog_rows("sql, comment", "duckdb_tables()", table)
         comments = self._catalog_rows("column_name, comment", "duckdb_columns()", table)
         columns = [column for column in self.describe(table) or () if not column.generated]
@@ -216,30 +250,24 @@ class DuckDB(Database):
         if text:  # the statement takes no parameters
             self.run(f"COMMENT ON {on} IS '" + text.replace("'", "''") + "'")
 
-    def drop_column(self, table: str, column: Column) -> None:
-        with self._indexes_aside(table):
-            super().drop_column(table, column)
-
     def is_needed(self, table: str, column: Column) -> bool:
-        """Views are not tracked, so any mention counts; an index holds all columns up to its own."""
+        """Views are not tracked, so any mention counts. An index holds every column in place."""
         views = self.rows("SELECT sql FROM duckdb_views() WHERE NOT internal")
-        indexes = self._index_texts(table)
-        later = dropwhile(lambda one: one.name != column.name, self.describe(table) or ())
-        return column.is_named_in(sql for (sql,) in views) or any(
-            one.is_named_in(indexes) for one in later
+        rules = self._catalog_rows(
+            "constraint_type, constraint_text", "duckdb_constraints()", table
+        )
+        return (
+            column.is_named_in(row[-1] for row in [*views, *rules])
+            or any(kind not in ("CHECK", "NOT NULL") for kind, _ in rules)
+            or bool(self._catalog_rows("sql", "duckdb_indexes()", table))
         )
 
-    def _index_texts(self, table: str) -> list[str]:
-        texts = self._catalog_rows("expressions", "duckdb_indexes()", table)
-        texts += self._catalog_rows("constraint_text", "duckdb_constraints()", table)
-        return [str(text) for (text,) in texts]
 
-    @contextmanager
-    def _indexes_aside(self, table: str) -> Iterator[None]:
-        """DuckDB alters no column of a table that has an index."""
-        indexes = self._catalog_rows("index_name, sql", "duckdb_indexes()", table)
-        for name, _ in indexes:
-            self.drop_index(table, name)
-        yield
-        for _, sql in indexes:
-            self.run(sql)
+def _threads() -> int:
+    """Each thread needs memory of its own, and a load gains little from more."""
+    return min(os.cpu_count() or 1, _MOST_THREADS)
+
+
+def _megabytes_for(columns: int) -> float:
+    """An append pins up to two blocks of 256 KiB for each column."""
+    return 80 + 20 * _threads() + 0.6 * columns

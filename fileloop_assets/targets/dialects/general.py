@@ -27,6 +27,7 @@ from fileloop_assets.targets.naming import NameRules
 if TYPE_CHECKING:
     import polars as pl
 
+_MSSQL: Any = mssql  # its types for times have no annotations
 _EXACT = "Latin1_General_100_BIN2"
 _TYPES: dict[str, sa.types.TypeEngine[Any]] = {
     "boolean": sa.Boolean().with_variant(sa.SmallInteger(), "oracle"),
@@ -34,13 +35,13 @@ _TYPES: dict[str, sa.types.TypeEngine[Any]] = {
     "double": sa.Double().with_variant(oracle.BINARY_DOUBLE(), "oracle"),
     "date": sa.Date().with_variant(mssql.DATE(), "mssql"),
     "time": sa.Time()
-    .with_variant(mssql.TIME(6), "mssql")
+    .with_variant(_MSSQL.TIME(6), "mssql")
     .with_variant(oracle.VARCHAR2(15), "oracle"),
     "timestamp": sa.DateTime()
-    .with_variant(mssql.DATETIME2(6), "mssql")
+    .with_variant(_MSSQL.DATETIME2(6), "mssql")
     .with_variant(oracle.TIMESTAMP(), "oracle"),
     "timestamptz": sa.DateTime(timezone=True)
-    .with_variant(mssql.DATETIMEOFFSET(6), "mssql")
+    .with_variant(_MSSQL.DATETIMEOFFSET(6), "mssql")
     .with_variant(oracle.TIMESTAMP(timezone=True), "oracle"),
     "text": sa.Unicode(4000).with_variant(mssql.NVARCHAR(4000, _EXACT), "mssql"),
     FILE_NAME: sa.Unicode(800).with_variant(mssql.NVARCHAR(800, _EXACT), "mssql"),
@@ -135,13 +136,9 @@ class General(Database):
             self.connection.commit()
         return rows
 
-    def first(self, count: int, select: str, values: Sequence[object] = ()) -> list[Any]:
-        if self._dialect.name == "mssql":
-            return self.rows(
-                re.sub(r"^SELECT( DISTINCT)?", rf"\g<0> TOP {count:d}", select), values
-            )
-        rest = _statement(select.removeprefix("SELECT "), values)
-        return self.guarded(lambda: self._send(sa.select(rest).limit(count), True))
+    def first(self, count: int, what: str, source: str) -> list[Any]:
+        select = sa.select(_statement(what, ())).select_from(_statement(source, ())).limit(count)
+        return self.guarded(lambda: self._send(select, True))
 
     def _append(self, table: str, frame: "pl.DataFrame", columns: Sequence[Column]) -> None:
         # Parameters get plain names of their own, whatever the columns are called.
@@ -174,7 +171,10 @@ class General(Database):
         )
 
     def quote(self, name: str) -> str:
-        return self._dialect.identifier_preparer.quote(name)
+        quoted = self._dialect.identifier_preparer.quote(name)
+        # SQLAlchemy's list of Oracle's reserved words lacks some, "file" and "rows" among them.
+        plain_in_oracle = quoted == name and self._dialect.name == "oracle"
+        return f'"{name.upper()}"' if plain_in_oracle else quoted
 
     def column(self, name: str, kind: ColumnType) -> Column:
         return Column(name, _type(kind).compile(self._dialect), kind)

@@ -129,7 +129,7 @@ class MySQL(Database):
 
         from fileloop_assets.targets.checks import by_position
 
-        # Literals are built a column at a time: the driver's value by value is several times slower.
+        # Literals are built a column at a time, where the driver would go value by value.
         start = f"INSERT INTO {self.table(table)} ({self.listed(columns)}) VALUES ("
         literals = [_literal(pl.nth(at), dtype) for at, dtype in enumerate(frame.dtypes)]
         for part in by_position(frame).iter_slices(max(1, 500_000 // frame.width)):

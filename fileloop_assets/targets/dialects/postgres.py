@@ -214,7 +214,7 @@ class _Reader(Postgres):
 
 class _Writer(Postgres):
     def open(self) -> None:
-        from adbc_driver_postgresql import dbapi
+        from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
 
         # The driver's own transactions would take a ROLLBACK TO SAVEPOINT for their end.
         self._connection = dbapi.connect(self.uri(), autocommit=True)

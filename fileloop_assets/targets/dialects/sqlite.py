@@ -191,7 +191,7 @@ def _cells(values: "pl.Series", column: Column) -> list[Any]:
     return values.to_list()
 
 
-def _cast(value: Any, old: ColumnType, new: ColumnType) -> object:
+def _cast(value: Any, old: ColumnType, new: ColumnType) -> str | float | None:
     """A stored value as another type stores it, or null if it is not one."""
     if value is None:
         return None

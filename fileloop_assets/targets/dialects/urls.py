@@ -16,6 +16,6 @@ def parsed(place: Place) -> URL:
     if url is None or place.url.count("@") > 1 + (url.username or "").count("@"):
         raise TargetError(
             "target.url is not a database URL. Write it as scheme://user:password@host:port/name, "
-            "with any @ in the password as %40."
+            "with every other @ as %40."
         )
     return url
