@@ -1,9 +1,9 @@
 """The zip archive around xlsx, xlsb and ods, and the XML inside it, read in bounded pieces."""
 
+import io
 import math
 import posixpath
 from collections.abc import Generator, Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 from xml.parsers import expat
@@ -37,12 +37,12 @@ class Event(NamedTuple):
 
 
 class Archive:
-    """Holds no file open between reads. Part names match in any letter case, as in Excel."""
+    """Part names match in any letter case, as in Excel."""
 
-    def __init__(self, path: Path, limits: Limits) -> None:
-        self.path = path
-        with ZipFile(path) as archive:
-            parts = archive.infolist()
+    def __init__(self, data: bytes, limits: Limits) -> None:
+        self.data = data
+        self._zip = ZipFile(io.BytesIO(data))
+        parts = self._zip.infolist()
         if any(part.flag_bits & 1 for part in parts):
             raise locked()
         # No spreadsheet program packs in another way, and zipfile puts no bound on the others.
@@ -54,7 +54,7 @@ class Archive:
         # zipfile never inflates past a part's declared size, so a false size gains nothing.
         size = sum(part.file_size for part in parts)
         suspect = sum(p.file_size for p in parts if p.file_size > _SUSPECT_RATIO * p.compress_size)
-        check_unpacked(path, size, limits, suspect)
+        check_unpacked(len(data), size, limits, suspect)
 
     def __contains__(self, part: str) -> bool:
         return _key(part) in self._parts
@@ -62,7 +62,7 @@ class Archive:
     def pieces(self, part: str) -> Generator[bytes]:
         if part not in self:
             raise damaged(f"it lacks {part}")
-        with ZipFile(self.path) as archive, archive.open(self._parts[_key(part)]) as stream:
+        with self._zip.open(self._parts[_key(part)]) as stream:
             while piece := stream.read(PIECE):
                 yield piece
 
@@ -85,11 +85,11 @@ class Archive:
         }
 
 
-def check_unpacked(path: Path, size: int, limits: Limits, suspect: int = 0) -> None:
+def check_unpacked(packed: int, size: int, limits: Limits, suspect: int = 0) -> None:
     needed = max(size, suspect * _SUSPECT_WEIGHT) / 1e6
     if needed > limits.unpacked_mb:
         raise BadFile(
-            f"its {path.stat().st_size / 1e6:,.1f} MB would unpack to {size / 1e6:,.1f} MB. "
+            f"its {packed / 1e6:,.1f} MB would unpack to {size / 1e6:,.1f} MB. "
             f"If that is as it should be, raise limits.unpacked_mb to {math.ceil(needed)}."
         )
 

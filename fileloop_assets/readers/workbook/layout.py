@@ -32,8 +32,8 @@ def lay_out(
         used.update(range(left, right + 1) if right - left < _NEAR else columns.unique())
         if stored == Stored.FAULT:
             faults.update(zip(zip(rows, columns, strict=True), values, strict=True))
-        else:
-            parts.extend(render(stored, pl.DataFrame([rows, columns]), values, from_1904))
+            stored, values = Stored.TEXT, values.clear(len(values))
+        parts.extend(render(stored, pl.DataFrame([rows, columns]), values, from_1904))
     extent.finish()
     cells, kinds = _frames(parts, extent, sorted(used))
     merged = tuple(sorted(notes.merged))
@@ -53,19 +53,17 @@ def _frames(
     size += height * (len(used) < width)
     order = pl.Series([None], dtype=pl.UInt32).new_from_index(0, size)
     kinds = pl.Series([CellKind.TEXT.value], dtype=pl.UInt8).new_from_index(0, size)
-    count = sum(len(text) for _, text, _ in parts)
-    numbers, done = pl.int_range(count, dtype=pl.UInt32, eager=True), 0
-    for places, text, kind in parts:
-        rows, columns = places.get_columns()
-        slots = (start_of.gather(columns) + rows).cast(pl.UInt32)
-        order.scatter(slots, numbers.slice(done, len(text)))
-        if kind != CellKind.TEXT:
-            kinds.scatter(slots, kind.value)
-        done += len(text)
-    if size - order.null_count() != count:
+    rows, columns = pl.concat([places for places, _, _ in parts], rechunk=True).get_columns()
+    slots = (start_of.gather(columns) + rows).cast(pl.UInt32)
+    order.scatter(slots, pl.int_range(len(slots), dtype=pl.UInt32, eager=True))
+    if size - order.null_count() != len(slots):
         raise extent.overlap()
-    chunks = [pl.Series(dtype=pl.String), *(text for _, text, _ in parts)]
-    texts = pl.concat(chunks, rechunk=True).gather(order)
+    done = 0
+    for _, text, kind in parts:
+        if kind != CellKind.TEXT:
+            kinds.scatter(slots.slice(done, len(text)), kind.value)
+        done += len(text)
+    texts = pl.concat([text for _, text, _ in parts], rechunk=True).gather(order)
 
     def folded(series: pl.Series) -> pl.DataFrame:
         return pl.DataFrame(

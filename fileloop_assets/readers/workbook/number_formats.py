@@ -31,7 +31,7 @@ def _meaning(code: str) -> Stored:
     if re.search(r"\[[hms]", shown):
         return Stored.DURATION
     # Digits to fill in mean a number with a unit that lacks its quotes, as in `0.0 m`.
-    if re.search(r"[0#?]", re.sub(r"s[.,]0+", "s", shown)):
+    if re.search(r"[0#?]", re.sub(r"s[.,]0+", "s", shown)) and "yy" not in shown:
         return Stored.NUMBER
     if re.search(r"[dy]|aaa", shown):
         return Stored.DATE

@@ -87,9 +87,13 @@ class Ods:
         notes.merged = found.merged
         if found.sums:
             notes.sum_rows.update(sum_rows(*map(pl.Series, zip(*found.sums, strict=True))))
+        # A repeated cell counts once, so that a few bytes cannot claim the whole limit.
         extent = Extent(sheet, self._limits)
+        for cells in found.single:
+            extent.add(cells.frame)
         for (_, row, column, _), height, width in found.repeated:
-            extent.reach(row + height - 1, column + width - 1, height * width)
+            extent.reach(row + height - 1, column + width - 1, 1)
+        extent.finish()
         yield from found.single
         yield from in_batches(
             (stored, row, column, value)

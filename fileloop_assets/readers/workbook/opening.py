@@ -72,18 +72,18 @@ def is_workbook(head: bytes) -> bool:
 
 def open_workbook(path: Path, limits: Limits) -> Workbook:
     """The format follows the content: xlsx, xlsm, xls, xlsb or ods."""
-    with path.open("rb") as file:
-        head = file.read(len(SIGNATURE))
+    size = path.stat().st_size
+    check_unpacked(size, size, limits)
+    data = path.read_bytes()
     with _reading():
-        book = _compound(path, limits) if head == SIGNATURE else _zipped(path, limits)
+        book = _compound(data) if data.startswith(SIGNATURE) else _zipped(data, limits)
     if not book.sheets:
         raise BadFile("the workbook has no worksheet. Remove it, or list it in source.exclude.")
     return Workbook(book, limits)
 
 
-def _compound(path: Path, limits: Limits) -> Format:
-    check_unpacked(path, path.stat().st_size, limits)
-    file = CompoundFile(path.read_bytes())
+def _compound(data: bytes) -> Format:
+    file = CompoundFile(data)
     if "EncryptedPackage" in file:
         raise locked()
     for stream in ("Workbook", "Book"):
@@ -92,12 +92,11 @@ def _compound(path: Path, limits: Limits) -> Format:
     raise not_a_workbook(_name_of(file) or "some other Office file")
 
 
-def _zipped(path: Path, limits: Limits) -> Format:
-    archive = Archive(path, limits)
+def _zipped(data: bytes, limits: Limits) -> Format:
+    archive = Archive(data, limits)
     if other := _name_of(archive):
         raise not_a_workbook(other)
-    named = [link.part for link in archive.links("").values() if link.kind == "officeDocument"]
-    for part in (*named, "xl/workbook.xml", "xl/workbook.bin"):
+    for part in _main_parts(archive):
         if part in archive:
             return Xlsb(archive, part, limits) if part.endswith(".bin") else Xlsx(archive, part)
     if "mimetype" in archive and "META-INF/manifest.xml" in archive:
@@ -105,6 +104,12 @@ def _zipped(path: Path, limits: Limits) -> Format:
             return Ods(archive, limits)
         raise not_a_workbook("an OpenDocument text, drawing or presentation")
     raise not_a_workbook("a zip archive")
+
+
+def _main_parts(archive: Archive) -> Iterator[str]:
+    """The usual names come first, since they spare reading the archive's relationships."""
+    yield from ("xl/workbook.xml", "xl/workbook.bin")
+    yield from (link.part for link in archive.links("").values() if link.kind == "officeDocument")
 
 
 def _name_of(parts: Archive | CompoundFile) -> str | None:

@@ -65,12 +65,12 @@ class _Numbers:
     def text(self, numbers: pl.Series, written: pl.Series) -> pl.Series:
         texts = numbers.cast(pl.String).str.strip_suffix(".0")
         size = numbers.abs()
-        unusual = ((size < 1e-4) | (size >= 2.0**53)).arg_true()
-        if unusual.is_empty():
+        unusual = (size < 1e-4) | (size >= 2.0**53)
+        if not unusual.any():
             return texts
-        extremes = written.gather(unusual)
+        extremes = written.filter(unusual)
         plain = {value: _plain(value) for value in extremes.unique()}
-        return texts.scatter(unusual, extremes.replace_strict(plain))
+        return texts.scatter(unusual.arg_true(), extremes.replace_strict(plain))
 
 
 class _Clocks:

@@ -110,7 +110,7 @@ class Xlsb:
         if _STRINGS in self._archive:
             for _ in self._records(_STRINGS):
                 pass
-        return fastexcel.read_excel(self._archive.path.read_bytes())
+        return fastexcel.read_excel(self._archive.data)
 
     @cached_property
     def _styles(self) -> Styles:

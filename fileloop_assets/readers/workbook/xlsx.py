@@ -1,7 +1,7 @@
 """xlsx and xlsm, transitional or strict.
 
-The cells are read here, with polars, because no reader of whole sheets tells in one pass what a
-faithful load needs: each cell's own type and digits, formulas without results, the true extent.
+The cells are read here, with polars. One pass of fastexcel tells neither each cell's own type and
+digits, nor formulas without results, nor the true extent; finding those takes longer than this.
 """
 
 import re
@@ -18,6 +18,7 @@ from fileloop_assets.readers.workbook.base import Cells, Notes, SheetInfo, Store
 from fileloop_assets.readers.workbook.number_formats import Styles
 from fileloop_assets.readers.workbook.totals import sum_rows
 from fileloop_assets.readers.workbook.xlsx_cells import tokens
+from fileloop_assets.readers.workbook.xlsx_split import AT_ONCE
 from fileloop_assets.readers.workbook.xlsx_text import decoded, shared_strings
 
 _ATTRIBUTE = re.compile(r"""\s([st])\s*=\s*["']([^"']*)""")
@@ -29,6 +30,7 @@ _TYPES = {
     "d": Stored.ISO,
     "e": Stored.FAULT,
 }
+_NUMERIC = (Stored.NUMBER, Stored.DATE, Stored.TIME, Stored.DURATION)
 _YES = ("1", "true")
 
 
@@ -59,23 +61,23 @@ class Xlsx:
         self.sheets = tuple(sheets)
 
     def has_data(self, sheet: str) -> bool:
-        with closing(self.cells(sheet, Notes())) as found:
+        with closing(self.cells(sheet, Notes(), size=1)) as found:
             return any(cells.frame.height for cells in found)
 
-    def cells(self, sheet: str, notes: Notes) -> Generator[Cells]:
+    def cells(self, sheet: str, notes: Notes, size: int = AT_ONCE) -> Generator[Cells]:
         # XlsxWriter and its kin store 0 for each formula and ask Excel to calculate on opening.
         # One other result on the sheet shows that its zeros may be real, so they wait till the end.
         zeros: list[Cells] = []
         calculated = not self._never_calculated
-        for batch in tokens(self._archive, self._parts[sheet], notes.merged):
+        for batch in tokens(self._archive, self._parts[sheet], notes.merged, size):
             if "formula" in batch.columns:
                 notes.sum_rows.update(sum_rows(batch["row"], batch["formula"]))
             for stored, frame in self._by_storage(batch):
                 if "formula" in frame.columns:
                     formula, value = frame["formula"].is_not_null(), frame["value"]
-                    numeric = stored not in (None, Stored.TEXT)
-                    lacking = formula & (value.is_null() | ((value == "") & numeric))
-                    zero = formula & value.eq_missing("0") & numeric
+                    textual = stored in (None, Stored.TEXT)
+                    lacking = formula & (value.is_null() | ((value == "") & (not textual)))
+                    zero = formula & value.eq_missing("0") & (stored in _NUMERIC)
                     calculated = calculated or (formula & ~lacking & ~zero).any()
                     yield _without_result(frame.filter(lacking))
                     zeros.append(self._resolved(stored, frame.filter(zero)))

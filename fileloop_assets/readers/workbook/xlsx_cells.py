@@ -8,8 +8,8 @@ import polars as pl
 
 from fileloop_assets.readers.workbook.addresses import position, span
 from fileloop_assets.readers.workbook.archive import Archive, Event
-from fileloop_assets.readers.workbook.base import BATCH, Span
-from fileloop_assets.readers.workbook.xlsx_split import Unusual, split_at
+from fileloop_assets.readers.workbook.base import Span
+from fileloop_assets.readers.workbook.xlsx_split import Listing, Unusual, split
 from fileloop_assets.readers.workbook.xlsx_text import encoded, rich_text
 
 _TOKEN = pl.Schema(
@@ -21,6 +21,8 @@ _TOKEN = pl.Schema(
         "formula": pl.String,
     }
 )
+_CELLS = Listing("sheetData", "row", "c")
+_CELLS_IN_PIECE = 2_000
 _START = r'^ r="(?<letters>[A-Z]{1,3})(?<row>[1-9][0-9]{0,8})"(?<attributes>[^>/]*)'
 _PLAIN = _START + r"><(?:v|is><t)>(?<value>[^<]+)</[vt]></"
 _ANY = (
@@ -30,7 +32,7 @@ _ANY = (
 _MERGED = re.compile(rb"""<(?:[\w.-]+:)?mergeCell\s[^>]*?\bref\s*=\s*["']([^"']*)""")
 
 
-def tokens(archive: Archive, part: str, merged: list[Span]) -> Generator[pl.DataFrame]:
+def tokens(archive: Archive, part: str, merged: list[Span], size: int) -> Generator[pl.DataFrame]:
     """Batches of the cells that have a value or a formula. The one that they lack is null.
 
     A batch of plain values has no `formula` column. Merged ranges are added after the last batch.
@@ -38,7 +40,7 @@ def tokens(archive: Archive, part: str, merged: list[Span]) -> Generator[pl.Data
     done = 0
     try:
         after = bytearray()
-        for cells in split_at(archive, part, "sheetData", "row", "c", after):
+        for cells in split(archive.pieces(part), _CELLS, after, size):
             for batch in _matched(cells):
                 done += batch.height
                 yield batch
@@ -46,8 +48,8 @@ def tokens(archive: Archive, part: str, merged: list[Span]) -> Generator[pl.Data
             raise Unusual
         merged.extend(span(cells.decode()) for cells in _MERGED.findall(after))
     except Unusual:
-        rest = islice(parsed_tokens(archive.events(part), merged), done, None)
-        while rows := list(islice(rest, BATCH)):
+        rest = islice(_parsed(archive.events(part), merged), done, None)
+        while rows := list(islice(rest, size * _CELLS_IN_PIECE)):
             yield pl.DataFrame(rows, schema=_TOKEN, orient="row")
 
 
@@ -83,7 +85,7 @@ def _second_look(cells: pl.Series) -> pl.DataFrame:
     )
 
 
-def parsed_tokens(
+def _parsed(
     stream: Iterator[Event], merged: list[Span]
 ) -> Iterator[tuple[int, int, str, str | None, str | None]]:
     """A row or a cell without an address follows the one before."""

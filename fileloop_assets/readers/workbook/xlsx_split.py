@@ -7,12 +7,11 @@ Unusual, and the caller turns to a real parser.
 import re
 from collections.abc import Generator, Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
 import polars as pl
 
-from fileloop_assets.readers.workbook.archive import Archive
-
-_PIECES_IN_BATCH = 32
+AT_ONCE = 32
 _LONGEST_CHILD = 2 << 20
 _PREFIX = re.compile(rb"""xmlns:([\w.-]+)\s*=\s*["'][^"']*/spreadsheetml/(?:2006/)?main["']""")
 _OTHER_ENCODING = re.compile(rb"""(?i)<\?xml[^>]*encoding\s*=\s*["'](?!utf-8)""")
@@ -22,16 +21,24 @@ class Unusual(Exception):
     """The XML may be sound, but it takes a parser to say what it holds."""
 
 
-def split_at(
-    archive: Archive, part: str, parent: str, child: str, item: str, after: bytearray | None = None
-) -> Generator[pl.Series]:
-    """Batches of the text that follows each `<item` in the `parent` element, up to the next one.
+class Listing(NamedTuple):
+    """A long element, the children at whose ends it may be cut, and the items that are wanted."""
 
-    Batches end where a `child` of the parent ends. What follows the parent is added to `after`.
+    parent: str
+    child: str
+    item: str
+
+
+def split(
+    pieces: Iterator[bytes], listing: Listing, after: bytearray | None = None, size: int = AT_ONCE
+) -> Generator[pl.Series]:
+    """The text that follows each `<item` up to the next, in batches of about `size` pieces.
+
+    What follows the parent element is added to `after`.
     """
-    stretches = _stretches(archive.pieces(part), parent, child, after)
-    while batch := [_text(xml) for xml in islice(stretches, _PIECES_IN_BATCH)]:
-        lists = pl.concat(batch).str.split(f"<{item}")
+    stretches = _stretches(pieces, listing.parent, listing.child, after)
+    while batch := [_text(xml) for xml in islice(stretches, size)]:
+        lists = pl.concat(batch).str.split(f"<{listing.item}")
         yield pl.concat([items.slice(1) for items in lists], rechunk=True)
 
 

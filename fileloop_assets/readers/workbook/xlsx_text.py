@@ -8,8 +8,9 @@ import polars as pl
 
 from fileloop_assets.readers.workbook.archive import Archive, Event, events
 from fileloop_assets.readers.workbook.base import BATCH
-from fileloop_assets.readers.workbook.xlsx_split import Unusual, split_at
+from fileloop_assets.readers.workbook.xlsx_split import Listing, Unusual, split
 
+_STRINGS = Listing("sst", "si", "si")
 _PLAIN_ITEM = r'^><t(?: xml:space="preserve")?>([^<]*)</t>(?:<phoneticPr[^>]*>)?</si>'
 _ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")
 _ENTITY = re.compile(r"&(?:#x([0-9A-Fa-f]+)|#([0-9]+)|[a-z]+);")
@@ -18,7 +19,7 @@ _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'
 
 def shared_strings(archive: Archive, part: str) -> pl.Series:
     try:
-        found = [_items(items) for items in split_at(archive, part, "sst", "si", "si")]
+        found = [_items(items) for items in split(archive.pieces(part), _STRINGS)]
     except Unusual:
         found = []
         texts = _parsed_items(archive.events(part))
@@ -62,7 +63,7 @@ def encoded(text: str) -> str:
 
 def decoded(texts: pl.Series) -> pl.Series:
     """Resolve XML's entities and line ends, then Excel's own escapes, such as `_x000D_`."""
-    marked = texts.str.contains_any(["&", "\r", "_x"]).arg_true()
+    marked = texts.str.contains("&|\r|_x").arg_true()
     if marked.is_empty():
         return texts
     written = texts.gather(marked)

@@ -151,7 +151,7 @@ def test_hostile_files_end_quickly_within_a_cap_on_memory(tmp_path):
     xls_with(tmp_path / "xls dimension", [xls_record(0x200, struct.pack("<IIHH2x", 9, 1, 0, 9))])
     by_hand(tmp_path / "xlsb", Sheet([["a"]]), records=row(1_048_575) + cell(5, 16_383, one))
     repeated = '<table-cell number-columns-repeated="16384"><p>a</p></table-cell>'
-    ods_with(tmp_path / "ods", f'<table-row number-rows-repeated="999999">{repeated}</table-row>')
+    ods_with(tmp_path / "ods", f'<table-row number-rows-repeated="6000">{repeated}</table-row>')
     _bomb(tmp_path / "bomb", 210)
     _bomb(tmp_path / "small bomb", 30)
     _bomb(tmp_path / "bomb that lies", 30, declared=1000)

@@ -102,6 +102,7 @@ def test_text_is_joined_and_unescaped(path, xml, text, shared):
         (r"General\d", "3", "3"),
         ("0.00E+00", "3", "3"),
         ("0 m", "3", "3"),
+        ("yyyy-mm-dd 00:00", "45418", "2024-05-06"),
         ("mmm", "45418", "2024-05-06"),
         ('[$-804]yyyy"年"m"月"d"日";@', "45418", "2024-05-06"),
         ("yyyy-mm-dd", "45418.5", "2024-05-06 12:00:00"),
@@ -183,6 +184,12 @@ def test_xlsxwriter_zeros_are_placeholders_unless_some_formula_has_a_result(path
 def test_only_a_sum_over_cells_above_marks_a_row(path, formula, total):
     body = f'<row r="5"><c r="E5"><f>{formula}</f><v>1</v></c></row>'
     assert grid(xlsx_with(path, body)).sum_rows == ({4} if total else set())
+
+
+def test_a_workbook_part_of_another_name_is_found(path):
+    parts = xlsx_parts('<row><c r="A1"><v>1</v></c></row>')
+    moved = {k.replace("workbook.", "b."): v.replace("workbook.", "b.") for k, v in parts.items()}
+    assert rows(zipped(path, moved)) == [["1"]]
 
 
 def test_chart_sheets_are_not_listed(path):
