@@ -16,6 +16,7 @@ from fileloop_assets.settings.places import Source
 SAMPLED, _SAMPLE = "dagster-per-file", 20
 _PEERS = {
     "dlt-polars": ("with_dlt.py", "polars"),
+    "dlt-polars-plain": ("with_dlt.py", "polars", "plain"),
     "dlt-pandas": ("with_dlt.py", "pandas"),
     "polars-script": ("with_polars.py",),
     SAMPLED: ("with_dagster.py", str(_SAMPLE)),

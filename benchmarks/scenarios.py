@@ -7,7 +7,7 @@ from typing import Literal
 from benchmarks.datasets import Dataset
 
 DLT = ("fileloop", "dlt-polars", "dlt-pandas")
-EVERY_TOOL = (*DLT, "polars-script", "dagster-per-file")
+EVERY_TOOL = (*DLT, "dlt-polars-plain", "polars-script", "dagster-per-file")
 SFTP = ("fileloop", "sftp")
 
 
