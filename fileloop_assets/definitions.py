@@ -6,10 +6,8 @@ It reads the file that FILELOOP_CONFIG names, else ./fileloop.yaml, else the bun
 import os
 from pathlib import Path
 
-import dagster as dg
-
 from fileloop_assets.example import EXAMPLE_FOLDER, write_example
-from fileloop_assets.orchestration.build import build_definitions
+from fileloop_assets.orchestration.build import build_definitions, standalone
 from fileloop_assets.settings.load import CONFIG_NAME, CONFIG_VARIABLE
 
 
@@ -19,6 +17,4 @@ def _settings_file() -> Path:
     return Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else write_example(Path(EXAMPLE_FOLDER))
 
 
-defs = dg.Definitions.merge(
-    build_definitions(_settings_file()), dg.Definitions(executor=dg.in_process_executor)
-)
+defs = standalone(build_definitions(_settings_file()))

@@ -37,6 +37,7 @@ def dev(config: Path, port: int) -> None:
         pass  # made here, so that the webserver and the daemon do not race to make it
     os.environ[CONFIG_VARIABLE] = str(config.absolute())
     os.environ.setdefault("DAGSTER_EVENT_BATCH_SIZE", "1000")
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:Function `dev_command`")
     # Dagster starts its parts by name, and the environment need not be activated.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     os.chdir(project.folder)

@@ -32,7 +32,7 @@ def show(config: Path, pipelines: tuple[str, ...], rows: int) -> None:
             code = 2
             continue
         shape = f"{output.count(total, 'row')}, {output.count(len(names), 'column')}"
-        output.say(f"{pipeline.name}: {shape} in {target.address()}")
+        output.say(f"{pipeline.name}: {shape}. Target: {target.address()}")
         output.print_table(names, [[state.columns.get(name) for name in names], *first])
     raise SystemExit(code)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from fileloop_assets.errors import TargetError
 from fileloop_assets.loop.opened import Loop
@@ -92,7 +92,13 @@ def _adopt(loop: Loop, rows: list[HistoryRow]) -> None:
         theirs[row.file].append(row)
     for file in {*book.files, *theirs}:
         record = book.files.get(file) or _recovered(max(theirs[file], key=lambda r: r.version))
-        versions = [_VERSION.validate_json(row.details) for row in theirs[file] if row.version]
+        try:
+            versions = [_VERSION.validate_json(row.details) for row in theirs[file] if row.version]
+        except ValidationError:
+            raise TargetError(
+                f"The history of {loop.target.address()} has details for {file} that fileloop did "
+                "not write. Delete that file's rows from the history to have it loaded again."
+            ) from None
         book.put_as_is(replace(_merged(record, versions), published=False))
 
 

@@ -29,7 +29,7 @@ def verdict(record: FileRecord) -> Verdict:
     state, reason = _state(record, bool(held))
     rows = sum(v.rows or 0 for v in held)
     if rows and state in ("failed", "waiting"):
-        reason = f"{reason} The {rows:,} rows loaded earlier stay in the table."
+        reason = f"{reason} The rows loaded earlier stay in the table."
     return Verdict(state, rows, reason)
 
 

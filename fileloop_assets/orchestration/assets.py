@@ -49,8 +49,8 @@ def own_opener(load: Callable[[], Project], name: str) -> Opener:
     @contextmanager
     def opened(run_id: str) -> Iterator[tuple[Loop, Sync]]:
         project = load()
-        workers = Workers(project.settings.workers)
-        with open_loop(project, name, run_id=run_id) as loop, workers:
+        most = project.settings.workers
+        with open_loop(project, name, run_id=run_id) as loop, Workers(most) as workers:
             yield loop, lambda request: sync(loop, request, workers)
 
     return opened

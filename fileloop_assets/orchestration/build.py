@@ -35,10 +35,15 @@ def build_definitions(
         assets.append(build_assets(pipeline, own_opener(load, name)))
         jobs.append(build_job(name, assets[-1]))
         if pipeline.schedule:
-            schedules.append(build_schedule(pipeline, jobs[-1]))
+            schedules.append(build_schedule(pipeline, jobs[-1], load))
         else:
             sensors.append(build_sensor(pipeline, jobs[-1], load))
     return dg.Definitions(assets=assets, jobs=jobs, sensors=sensors, schedules=schedules)
+
+
+def standalone(definitions: dg.Definitions) -> dg.Definitions:
+    """Adds what only the owner of a code location may choose: the executor of runs from the UI."""
+    return dg.Definitions.merge(definitions, dg.Definitions(executor=dg.in_process_executor))
 
 
 def build_job(pipeline: str, assets: dg.AssetsDefinition) -> Any:

@@ -20,6 +20,8 @@ event_log_storage:
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
+python_logs:
+  python_log_level: WARNING
 run_queue:
   dequeue_interval_seconds: 1
 run_monitoring:

@@ -1,21 +1,22 @@
 """The names that a pipeline has in Dagster, and a file's partition key."""
 
 import re
-from urllib.parse import unquote
+from urllib.parse import unquote_plus
 
 import dagster as dg
 
 # Commas, brackets, spaces and "..." mean something in Dagster's selection syntax.
-_UNSAFE = re.compile(r"[^\w./-]|(?<=\.)\.")
+_UNSAFE = re.compile(r"[^\w ./-]|(?<=\.)\.")
 
 
 def partition_key(file: str) -> str:
-    """A plain name is its own key. Any other character becomes its UTF-8 bytes, as `~20`."""
-    return _UNSAFE.sub(lambda found: "".join(f"~{byte:02X}" for byte in found[0].encode()), file)
+    """A plain name is its own key. A space becomes `+`, any other character its bytes: `~2C`."""
+    key = _UNSAFE.sub(lambda found: "".join(f"~{byte:02X}" for byte in found[0].encode()), file)
+    return key.replace(" ", "+")
 
 
 def file_of(key: str) -> str:
-    return unquote(key.replace("~", "%"))
+    return unquote_plus(key.replace("~", "%"))
 
 
 def asset_keys(pipeline: str) -> tuple[dg.AssetKey, dg.AssetKey, dg.AssetKey]:

@@ -41,6 +41,7 @@ def report_partitions(
     if not selected:
         return []
     files = loop.book.files
+    unknown: set[str] = set()
     if asked is None:
         unknown = without_partition(context.instance, loop)
         for keys in _batched([partition_key(file) for file in sorted(unknown)]):
@@ -54,7 +55,13 @@ def report_partitions(
     reasons = {file: f"{file} is not in the source." for file in asked or () if file not in files}
     for some in _batched(records):
         for asset in selected:
-            reasons |= _paint(context, loop, report, asset, some, asked=asked is not None)
+            green, red = _sorted_out(loop, report, asset, some, asked=asked is not None)
+            # The UI blames a partition's last plan, so one that may have been red is planned anew.
+            planned = [] if asked else [*red, *(file for file in green if file not in unknown)]
+            plan_partitions(context, asset, [partition_key(file) for file in planned])
+            store_events(context, list(green.values()))
+            store_events(context, [_observation(asset, *one) for one in red.items()])
+            reasons |= red
     if pivoted in selected:
         with loop.locked() as book:
             for old in records:
@@ -63,33 +70,30 @@ def report_partitions(
     return list(reasons.values())
 
 
-def _paint(
-    context: dg.AssetExecutionContext,
+def _sorted_out(
     loop: Loop,
     report: Report,
     asset: dg.AssetKey,
     records: Sequence[FileRecord],
     *,
     asked: bool,
-) -> dict[str, str]:
+) -> tuple[dict[str, dg.AssetMaterialization], dict[str, str]]:
+    """The events of the green files, and the reasons of the red ones."""
     is_raw = asset.path[-1] == "raw"
-    green, red = [], {}
+    green, red = {}, {}
     for record in records:
         done = _is_done(record, is_raw=is_raw)
         # A file that was never fetched stays grey, unless this run was asked for it by its key.
         if done and (asked or record.versions):
-            green.append(_materialization(loop, report, asset, record, is_raw=is_raw))
+            green[record.file] = _materialization(loop, report, asset, record, is_raw=is_raw)
         elif not done and (asked or verdict(record).state == "failed"):
             reason = str(verdict(record).reason)
             red[record.file] = reason if record.file in reason else f"{record.file}: {reason}"
-    store_events(context, green)
-    plan_partitions(context, asset, [partition_key(file) for file in red])
-    observations = [
-        dg.AssetObservation(asset, why, {"reason": why}, partition=partition_key(file))
-        for file, why in red.items()
-    ]
-    store_events(context, observations)
-    return red
+    return green, red
+
+
+def _observation(asset: dg.AssetKey, file: str, reason: str) -> dg.AssetObservation:
+    return dg.AssetObservation(asset, metadata={"reason": reason}, partition=partition_key(file))
 
 
 def _is_done(record: FileRecord, *, is_raw: bool) -> bool:

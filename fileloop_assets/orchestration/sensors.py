@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -52,12 +53,21 @@ def build_sensor(pipeline: Pipeline, job: Any, load: Callable[[], Project]) -> d
     return sensor
 
 
-def build_schedule(pipeline: Pipeline, job: Any) -> dg.ScheduleDefinition:
+def build_schedule(
+    pipeline: Pipeline, job: Any, load: Callable[[], Project]
+) -> dg.ScheduleDefinition:
+    def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
+        # Dead runs would fill the run queue. Any fault here is the run's to report.
+        with suppress(FileloopError), open_loop(load(), pipeline.name, wait=False) as loop:
+            live_runs(context.instance, loop)
+        return dg.RunRequest()
+
     try:
         return dg.ScheduleDefinition(
             name=f"{pipeline.name}_schedule",
             job=job,
             description="Looks at the source and loads what is new or changed.",
+            execution_fn=request,
             cron_schedule=pipeline.schedule,
             execution_timezone=pipeline.timezone,
             default_status=dg.DefaultScheduleStatus.RUNNING,

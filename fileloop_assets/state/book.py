@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from fileloop_assets.state.files import FileRecord, PipelineRecord
 from fileloop_assets.state.ledger import PIPELINE_KEY, Ledger
@@ -29,12 +29,15 @@ class Book:
             return
         for file, revision, text in self._ledger.read(self._name, self._revision):
             self._revision = max(self._revision, revision)
-            if text is None:
-                self.files.pop(file, None)
-            elif file == PIPELINE_KEY:
-                self.pipeline = _PIPELINE.validate_json(text)
-            else:
-                self.files[file] = _FILE.validate_json(text)
+            try:
+                if text is None:
+                    self.files.pop(file, None)
+                elif file == PIPELINE_KEY:
+                    self.pipeline = _PIPELINE.validate_json(text)
+                else:
+                    self.files[file] = _FILE.validate_json(text)
+            except ValidationError:
+                raise self._ledger.damaged(f'its record of "{file}" cannot be read') from None
 
     def detach(self) -> None:
         """From now on, read and write nothing."""
