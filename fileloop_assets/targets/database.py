@@ -269,8 +269,8 @@ class Database(ABC):
         self.run(f"CREATE TEMPORARY TABLE {name} ({self.definitions(columns)})")
         return f"temp.{name}"
 
-    def filled(self, scratch: str) -> None:  # noqa: B027 (most planners need no telling)
-        """Tell the planner that a scratch table has its rows."""
+    def filled(self, table: str) -> None:  # noqa: B027 (most planners need no telling)
+        """Tell the planner that a table, named as in a statement, has been filled."""
 
     def joined(self, few: str, table: str, columns: Sequence[Column]) -> str:
         """A FROM clause in which the few rows `f` find their matches `t` in a large table."""

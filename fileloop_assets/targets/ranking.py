@@ -126,6 +126,8 @@ class Ranking:
             self._copy(self._shown, given, winning)
         db.delete_matching(tables.outranked, self._winners, self._named)
         self._restore_own_rows()
+        if self._afresh:
+            db.filled(self._shown)  # or the next commit may scan it for a few keys
         return refusals
 
     def _choose_winners(self, contenders: Collection[VersionId]) -> None:

@@ -78,7 +78,7 @@ class _Postgres(_Server):
 
     def install(self):
         (self.folder / "password").write_text(PASSWORD)
-        options = "-U loader -A scram-sha-256 --pwfile password -E UTF8 --locale C.UTF-8 --no-sync"
+        options = "-U loader -A md5 --pwfile password -E UTF8 --locale C.UTF-8 --no-sync"
         self._run([program("initdb", "postgresql"), "-D", self.data, *options.split()])
 
     def _command(self):

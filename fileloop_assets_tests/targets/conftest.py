@@ -29,7 +29,9 @@ def new_site(request, tmp_path):
     def make(kind):
         if kind in ("duckdb", "sqlite"):
             return Site(tmp_path, f"{kind}:///warehouse{next(numbers) or ''}.db")
-        return Site(tmp_path, request.getfixturevalue(kind).new_database())
+        url = request.getfixturevalue(kind).new_database()
+        # PyMySQL would read the system's certificates for every connection.
+        return Site(tmp_path, url + ("?ssl_disabled=true" if kind == "mysql" else ""))
 
     return make
 

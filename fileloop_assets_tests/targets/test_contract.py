@@ -1,5 +1,6 @@
 """What every database promises of commits, history and state."""
 
+import uuid
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -154,7 +155,7 @@ def test_a_newer_format_is_refused_and_left_untouched(site):
 
 
 def test_tables_of_one_schema_keep_their_own_notes(site):
-    schema = f"mart_{site.url.rpartition('_')[2]}" if site.kind == "mysql" else "warehouse"
+    schema = f"mart_{uuid.uuid4().hex}" if site.kind == "mysql" else "warehouse"
     site.configure(table=f"{schema}.north").load({"a.csv": {"n": [1]}}, N, token="north")
     site.configure(table=f"{schema}.south").load({"a.csv": {"n": [2]}}, N, token="south")
     assert site.configure(table=f"{schema}.north").target.state().token == "north"

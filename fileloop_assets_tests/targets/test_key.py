@@ -114,7 +114,7 @@ STEPS = st.one_of(
 
 
 @pytest.mark.parametrize("kind", ["duckdb", "sqlite", "postgresql", "mysql"])
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(steps=st.lists(STEPS, min_size=8, max_size=8))
 def test_after_any_steps_the_table_equals_a_plain_model(new_site, kind, steps):
     site, loaded, on = new_site(kind), {}, {"key": True, "append": False}

@@ -215,6 +215,10 @@ class DuckDB(Database):
             name = f"{self.quote(self._catalog)}.{self.quote(self.place.schema)}"
             self.run(f"CREATE SCHEMA IF NOT EXISTS {name}")
 
+    def converted(self, value: str, old: Column, new: Column) -> str:
+        # ALTER also converts the rows that this transaction has deleted, which need not fit.
+        return f"{'CAST' if old.type == new.type else 'TRY_CAST'}({value} AS {new.declared})"
+
     def retype(self, table: str, old: Column, new: Column, *, blank: bool) -> None:
         name = self.quote(old.name)
         using = "NULL" if blank else self.converted(name, old, new)

@@ -182,8 +182,8 @@ class Postgres(Database):
         self.run(f"CREATE TEMPORARY TABLE {name} ({self.definitions(columns)}) ON COMMIT DROP")
         return f"pg_temp.{name}"
 
-    def filled(self, scratch: str) -> None:
-        self.run(f"ANALYZE {scratch}")
+    def filled(self, table: str) -> None:
+        self.run(f"ANALYZE {table}")
 
 
 class _Reader(Postgres):
