@@ -1,4 +1,4 @@
-"""From kept bytes to shaped rows, for a batch of files. A bad file is an outcome, never an error."""
+"""From kept bytes to shaped rows, for a batch of files. A bad file is an outcome, not an error."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from fileloop_assets.readers.table import Unreadable
 from fileloop_assets.settings.model import Pipeline
 from fileloop_assets.shaping.batch import Batch, File
 from fileloop_assets.shaping.expressions import parsed
-from fileloop_assets.shaping.moments import formatted
+from fileloop_assets.shaping.moments import check_format
 from fileloop_assets.shaping.outcomes import Refused, Shaped
 from fileloop_assets.shaping.reasons import first_line
 from fileloop_assets.shaping.stack import CHUNK_CELLS
@@ -42,7 +42,7 @@ def check_steps(pipeline: Pipeline) -> None:
         for name, text in section.columns.derive.items():
             checks.append((f"{prefix}columns.derive.{name}", parsed, text))
         for text in section.read.date_format:
-            checks.append((f"{prefix}read.date_format", _try_format, text))
+            checks.append((f"{prefix}read.date_format", check_format, text))
     for key, check, text in checks:
         try:
             check(text)
@@ -51,10 +51,6 @@ def check_steps(pipeline: Pipeline) -> None:
                 f"pipelines.{pipeline.name}.{key}: cannot be understood: {first_line(error)}."
             ) from None
     load_transform(pipeline)
-
-
-def _try_format(pattern: str) -> None:
-    formatted(pl.Series(["1"]), (pattern,))
 
 
 def shape_files(

@@ -16,7 +16,7 @@ _loaded: dict[str, tuple[bytes, ModuleType]] = {}
 
 
 def transform_fingerprint(pipeline: Pipeline) -> str:
-    """A hash of the module's source, or "" if there is no transform. Runs none of the user's code."""
+    """A hash of the module's source, or "" if there is no transform. The module is not run."""
     return hashlib.sha256(_found(pipeline)[1]).hexdigest() if pipeline.transform else ""
 
 

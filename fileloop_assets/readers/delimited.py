@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice, zip_longest
 from pathlib import Path
 from types import MappingProxyType
@@ -20,22 +20,24 @@ from fileloop_assets.settings.reading import Limits, Read
 from fileloop_assets.shaping.cells import ROW
 
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[^\w\r\n]*(?:\r\n?|\n|\Z)', re.IGNORECASE)
+_START_PIECES = 2
 _LONGEST_ROW = 16 * PIECE
 _WORTH_HALVING = 16_384
+_MOST_SPARE_FIELDS = 16_384
 
 
 class Delimited:
-    """A Source. A file of less than one piece is read from disk once; a larger one, at each pass."""
+    """A Source. A file of one piece is read from disk once; a larger one, at each pass."""
 
     sheet: str | None = None
     faults: Mapping[tuple[int, int], str] = MappingProxyType({})
     sum_rows: frozenset[int] = frozenset()
 
     def __init__(self, path: Path, read: Read, limits: Limits) -> None:
-        self._pieces = lambda: pieces(path, read.encoding, limits)
-        first_two = list(islice(self._pieces(), 2))
-        self.is_small = len(first_two) < 2
-        self._start = text = "".join(first_two)
+        self._pieces = partial(pieces, path, read.encoding, limits)
+        start = list(islice(self._pieces(), _START_PIECES))
+        self.is_small = len(start) < _START_PIECES
+        self._start = text = "".join(start)
         hint = _SEP_LINE.match(text)
         self._skip = hint.end() if hint else 0
         self._mark = read.separator or (hint[1] if hint else find_separator(text, 0))
@@ -111,8 +113,6 @@ class Delimited:
             if size < _WORTH_HALVING:
                 break
             size = _last_row_end(text[: size // 2])
-            if size < len(text) // 2 - _WORTH_HALVING:
-                size = 0
         rows, used = [], 0
         try:
             for fields, used in records(text, self._mark):  # noqa: B007
@@ -150,7 +150,7 @@ def _options(
 ) -> tuple[csv.ReadOptions, csv.ParseOptions, csv.ConvertOptions]:
     names = [str(at) for at in range(width)]
     return (
-        csv.ReadOptions(use_threads=False, column_names=names, block_size=PIECE // 4),
+        csv.ReadOptions(use_threads=False, column_names=names, block_size=4 * PIECE),
         csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
         csv.ConvertOptions(
             check_utf8=False,
@@ -168,7 +168,7 @@ def _regular(text: str, separator: str, columns: range) -> pl.DataFrame | None:
     if '"' in text and not pl.Series([text]).str.contains(well_quoted(separator))[0]:
         return None
     width = next((len(row) for row, _ in records(text, separator) if row != [""]), 0)
-    if not columns.stop <= width <= columns.stop + _WORTH_HALVING:
+    if not columns.stop <= width <= columns.stop + _MOST_SPARE_FIELDS:
         return None
     try:
         table = csv.read_csv(pa.BufferReader(text.encode()), *_options(separator, width))

@@ -47,11 +47,15 @@ def without_footer_rows(frame: pl.DataFrame, count: int, frames: Frames) -> pl.D
     footer, body = rows[-count:], rows[:-count]
     if not footer:
         return frame
-    if _looks_like_data(footer[0], body) and not adds_up(footer[0], frames):
-        raise BadFile(
-            f"read.footer_rows would leave out row {footer[0].number} ({_shown(footer[0])}), which "
-            "looks like data. Set footer_rows in overrides, for just the files that have a footer."
-        )
+    labelled = any(looks.is_footer_label(text) for row in footer for text in row.cells)
+    set_off = len(body) > 1 and body[-2].number + 1 == body[-1].number < footer[0].number - 1
+    for row in () if set_off else footer[:1] if labelled else footer:
+        if _looks_like_data(row, body) and not adds_up(row, frames):
+            raise BadFile(
+                f"read.footer_rows would leave out row {row.number} ({_shown(row)}), which looks "
+                "like data. Set footer_rows in overrides, for just the files that have a footer, "
+                "or use read.footer_from. Blank rows do not count as footer rows."
+            )
     return above(frame, footer[0].number)
 
 
@@ -76,18 +80,17 @@ def before_footer(frame: pl.DataFrame, pattern: str) -> pl.DataFrame | None:
 def _looks_like_data(row: Row, body: Sequence[Row]) -> bool:
     """Whether the row continues the table: the same columns filled, with the same kinds."""
     own, before = kinds(row.cells), [kinds(one.cells) for one in body]
-    if any(map(looks.is_total_label, row.cells)):
+    if any(map(looks.is_footer_label, row.cells)):
         return False
     if not body:
         return looks.filled(row.cells) > 1 and bool(DATA & set(own))
-    data = looks.data_columns(before)
-    always = [at for at in range(len(own)) if all(one[at] != looks.BLANK for one in before)]
-    if any(own[at] == looks.WORD for at in data):
+    if looks.filled(row.cells) == 1 < min(looks.filled(one.cells) for one in body):
         return False
-    # A blank amount is common in data. A blank name is the mark of a total or a note.
-    if any(own[at] == looks.BLANK for at in always if at not in data or at == 0):
+    in_data = {own[at] for at in looks.data_columns(before)}
+    if looks.WORD in in_data and not in_data & DATA:
         return False
-    return not looks.filled(row.cells) == 1 < min(looks.filled(one.cells) for one in body)
+    always = [own[at] for at in range(len(own)) if all(one[at] != looks.BLANK for one in before)]
+    return not always or (always[0] != looks.BLANK and always.count(looks.BLANK) * 2 <= len(always))
 
 
 def check_no_total(
@@ -103,7 +106,7 @@ def check_no_total(
                 f"count them twice. Set read.footer_rows to {behind} to leave it out, or to 0 to "
                 "load it."
             )
-        if looks.NUMBER in kinds(row.cells):
+        if {looks.NUMBER, looks.YEAR} & set(kinds(row.cells)):
             break
 
 

@@ -8,6 +8,7 @@ from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
 from fileloop_assets.readers.looks import DATA, WORD, bare, filled, kinds, reach
 from fileloop_assets.readers.source import Row
+from fileloop_assets.shaping.forms import MARKS
 from fileloop_assets.shaping.reasons import quoted
 
 _BODY_ROWS = 8
@@ -46,9 +47,6 @@ def _below_titles(rows: list[Row]) -> int:
             best = at
         elif above and counts[at] > max(counts[one] for one in above):
             best = at if _outranks(rows, at, above, counts) else best
-    if max(counts) == 1 and len(rows) > 2 and rows[0].number + 1 < rows[1].number:
-        # One column: a blank row sets off a title only if a word and then numbers follow it.
-        return int(WORD in kinds(rows[1].cells) and bool(DATA & set(kinds(rows[2].cells))))
     return best
 
 
@@ -70,16 +68,20 @@ def _outranks(rows: list[Row], at: int, above: list[int], counts: list[int]) -> 
     data = looks.data_columns([kinds(one.cells) for one in body])
     stands_out = any(own[column : column + 1] == WORD for column in data)
     after_gap = row.number > rows[at - 1].number + 1
+    fuller = sum(count > most for count in counts[at + 1 : at + 1 + len(body)]) * 2 > len(body)
+    # A crosstab's header has no name for its first column, and is no title for that.
+    before = rows[at - 1].cells
+    is_crosstab = not before[0].strip() and counts[at - 1] + 1 == reach(before) == reach(row.cells)
+    if is_crosstab and not after_gap:
+        return most == 1 and stands_out
     if most == 1:
-        # Unless the first is a header with no name for its first column, as crosstabs have.
-        corner = at == 1 and not after_gap and counts[at] == 2 == widest == reach(row.cells)
-        return stands_out or not corner
-    if DATA & set(own) and not stands_out and not _is_periods(row.cells):
+        return fuller or stands_out or (after_gap and len(above) <= _MOST_PREAMBLE)
+    if DATA & set(own) and not _is_periods(row.cells):
         return False
     wider = sum(reach(one.cells) > widest for one in body) * 2 > len(body)
-    return (stands_out and not DATA & set(own)) or (
-        (wider or (not body and after_gap)) and (after_gap or most * 2 <= counts[at])
-    )
+    if stands_out and (fuller or after_gap):
+        return True
+    return (wider or (not body and after_gap)) and (after_gap or most * 2 <= counts[at])
 
 
 def _is_periods(cells: Sequence[str]) -> bool:
@@ -138,7 +140,8 @@ def _check_is_whole(header: Row, above: Row | None, body: list[Row], below: list
     unlabelled = bool(others) and all(
         cells[at] in ("", "-", bare(header.cells[at])) for at in others
     )
-    distinct = len(set(words)) == len(data) > 1
+    has_corner = own.startswith(looks.BLANK) and bool(cells[0])
+    distinct = len(words if has_corner else set(words)) == len(data) > 1
     if (notes and unlabelled) or distinct or any(map(_UNIT.fullmatch, words)):
         raise _two_rows(header.number)
 
@@ -157,13 +160,10 @@ def _check_has_no_rival(rows: list[Row]) -> None:
         if rows[at].number > rows[at - 1].number + 1:
             own = kinds(rows[at].cells)
             data = looks.data_columns([kinds(row.cells) for row in rows[at + 1 :][:_BODY_ROWS]])
-            is_repeat = rows[at].cells == rows[0].cells
-            if (
-                data
-                and not is_repeat
-                and all(own[one : one + 1] == WORD for one in data)
-                and not DATA & set(own)
-            ):
+            stands_out = bool(data) and all(own[one : one + 1] == WORD for one in data)
+            one_column = at == 1 and filled(rows[0].cells) == 1
+            is_new = rows[at].cells != rows[0].cells and not DATA & set(own)
+            if is_new and (stands_out or one_column) and WORD in own:
                 raise BadFile(
                     f"row {rows[0].number} and row {rows[at].number} could each be the header. "
                     "Set read.header_row, or read.range for one block."
@@ -175,7 +175,7 @@ def joined_names(rows: Sequence[Sequence[str]]) -> list[str]:
     """Each column's spelling under a header of one row or more; empty where there is none."""
     width = max(map(reach, rows))
     if len(rows) == 1:
-        return [text.lstrip(looks.MARKS) for text in rows[0][:width]]
+        return [text.lstrip(MARKS) for text in rows[0][:width]]
     levels = [[bare(text) for text in row[:width]] + [""] * (width - len(row)) for row in rows]
     # A group's name, written once, also covers the named columns to its right.
     for depth, (upper, lower) in enumerate(pairwise(levels)):

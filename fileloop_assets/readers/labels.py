@@ -27,6 +27,7 @@ def from_path(file: str, pattern: str | None) -> dict[str, str]:
 def from_cell(name: str, cell: Cell, head: Sequence[Row], titles: Sequence[Row]) -> str:
     """`head` has the row of any address, and `titles` are the rows above the header."""
     setting = f"columns.from_cells.{name}"
+    texts: Iterator[str]
     if cell.cell:
         number, column = position(cell.cell)
         texts = (
@@ -42,7 +43,7 @@ def from_cell(name: str, cell: Cell, head: Sequence[Row], titles: Sequence[Row])
         return text
     if not (found := re.search(_composed(cell.pattern), bare(text))):
         raise BadFile(f"{where} holds {quoted(text)}, which the pattern of {setting} does not fit.")
-    return (found[(found.lastindex and 1) or 0] or "").strip()
+    return (found[1 if found.re.groups else 0] or "").strip()
 
 
 def _beside(label: str, titles: Sequence[Row]) -> Iterator[str]:

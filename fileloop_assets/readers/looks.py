@@ -26,6 +26,7 @@ _TOTAL_WORDS = (
 )
 TOTAL = rf"(?i)\b(?:{_TOTAL_WORDS})\b|[合总總小共累]\s*[计計]|总和|総計|합계|총계"
 _TOTAL = re.compile(TOTAL)
+_FOOTER_LABEL = re.compile(rf"{TOTAL}|average|mean|(?:row )?count|rows|records|平均|.+[:：]")
 
 
 def bare(text: str | None) -> str:
@@ -73,6 +74,6 @@ def mentions_total(cells: Sequence[str | None]) -> bool:
     return any(_TOTAL.search(text) for text in cells if text and len(text) < 80)
 
 
-def is_total_label(text: str | None) -> bool:
-    """Whether a cell says "total" and nothing else, unlike the name Total Energies."""
-    return bool(_TOTAL.fullmatch(bare(text).rstrip(":： ")))
+def is_footer_label(text: str | None) -> bool:
+    """Whether a cell says "total" or the like and no more, unlike the name Total Energies."""
+    return bool(_FOOTER_LABEL.fullmatch(bare(text)))

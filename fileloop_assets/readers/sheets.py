@@ -1,4 +1,4 @@
-"""A workbook's sheets as Sources: which are read, merged cells, and numbers that keep their kind."""
+"""A workbook's sheets as Sources: which are read, merged cells, and stored numbers."""
 
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,7 @@ from fileloop_assets.shaping.reasons import listed, quoted
 from fileloop_assets.shaping.series import blanks
 
 # Only beside such text could a stored number be taken for anything else.
-_CALLS_FOR_MARKS = r"^[^\p{L}]*(?:[0-9][,，][0-9]|[0-9]\.[0-9]{3}\.[0-9]|[0-9]{19})"
+_CALLS_FOR_MARKS = r"^[^a-z]*[0-9](?:[,，]|\.[0-9]{3}\.)[0-9]"
 _SERIAL_OF_1970 = {False: 25_569, True: 24_107}
 _NEAR_DAYS = 20 * 365
 _FIRST_SERIAL = 367  # below it lie counts and the days that Excel gets wrong
@@ -103,12 +103,16 @@ def _marked(grid: Grid, read: Read) -> list[pl.Series]:
     columns, kinds = grid.cells.get_columns(), grid.kinds.get_columns()
     if not columns:
         return []
-    everywhere = bool(read.decimal == "," or read.thousands) or (
-        pl.concat([one.alias("") for one in columns]).str.contains(_CALLS_FOR_MARKS).any()
+    cells = pl.concat([one.alias("") for one in columns])
+    typed_in = cells.filter(pl.concat([one.alias("") for one in kinds]) == CellKind.TEXT)
+    everywhere = (
+        bool(read.decimal == "," or read.thousands)
+        or typed_in.str.contains(_CALLS_FOR_MARKS).any()
+        or cells.filter(cells.str.len_bytes() > 18).str.contains("^-?[0-9]+$").any()  # 6.02e23
     )
     for at, (texts, kind) in enumerate(zip(columns, kinds, strict=True)):
         present = kind.unique().to_list()
-        if CellKind.NUMBER not in present:
+        if CellKind.NUMBER not in present or not (everywhere or CellKind.DATE in present):
             continue
         numbers = (kind == CellKind.NUMBER) & texts.is_not_null()
         if everywhere:
@@ -142,6 +146,8 @@ def _spread(columns: list[pl.Series], grid: Grid) -> list[pl.Series]:
             continue
         rows = min(bottom + 1, height) - top
         for at in range(left, min(right + 1, len(columns))):
+            if columns[at].null_count() == height:
+                continue  # a column with nothing of its own only makes its neighbour wider
             if at not in changed:
                 changed[at] = columns[at].to_list()
             changed[at][top : top + rows] = [value] * rows

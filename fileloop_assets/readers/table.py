@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import polars as pl
 
@@ -18,11 +19,19 @@ from fileloop_assets.shaping.reasons import place, quoted
 
 _HEAD_ROWS = 24
 _MOST_HEAD_ROWS = 5_000
-_TAIL_ROWS = 2_000
+_TAIL_ROWS = 16
 
 
 class Unreadable(BadFile):
     """A refusal that came while reading, already with the file's name."""
+
+
+def _block(address: str | None) -> tuple[int, int, int | None, int | None]:
+    """The top row and left column of read.range, then the bottom and right, if it gives them."""
+    if not address:
+        return 1, 0, None, None
+    (top, left), (bottom, right) = map(position, address.split(":"))
+    return top or 1, left, bottom, right
 
 
 class Table:
@@ -37,20 +46,16 @@ class Table:
         self._source = source
         self._as_written = pipeline.target.as_written
         self._read, rules = pipeline.rules_for(file)
-        (top, self._left), (self._bottom, self._right) = (1, 0), (None, None)
-        if self._read.range:
-            (top, self._left), (self._bottom, self._right) = map(
-                position, self._read.range.split(":")
-            )
+        top, self._left, self._bottom, self._right = _block(self._read.range)
         places = [position(one.cell)[0] or 0 for one in rules.from_cells.values() if one.cell]
-        head = self._head(max([top or 1, *self._read.header_row, *places]))
-        self.header_rows, spellings = self._header(head, top or 1)
+        head = self._head(max([top, *self._read.header_row, *places]))
+        self.header_rows, spellings = self._header(head, top)
         if len(spellings) > pipeline.limits.columns:
             raise BadFile(
                 f"has {len(spellings):,} columns, and the limit is {pipeline.limits.columns:,}. "
                 "Check read.separator, or raise limits.columns."
             )
-        self._first = self._read.data_row or max(self.header_rows, default=(top or 1) - 1) + 1
+        self._first = self._read.data_row or max(self.header_rows, default=top - 1) + 1
         self._columns = range(self._left, self._left + len(spellings))
         titles = head[: min(self.header_rows, default=self._first) - 1]
         self.labels = from_path(file, rules.from_path)
@@ -93,7 +98,10 @@ class Table:
     def _header(self, head: list[Row], top: int) -> tuple[tuple[int, ...], list[str]]:
         read = self._read
         if read.column_names:
-            return read.header_row, list(read.column_names)
+            first = next((row for row in head[top - 1 :] if reach(row.cells)), None)
+            named = first and tuple(map(column_name, first.cells)) == read.column_names
+            own = (first.number,) if first and named else ()
+            return read.header_row or own, list(read.column_names)
         if read.range:
             stop = None if self._right is None else self._right + 1
             head = [Row(row.number, row.cells[self._left : stop]) for row in head]
@@ -143,14 +151,11 @@ class Table:
         self._short_rows = 0
         held: pl.DataFrame | None = None
         for frame in self._raw():
-            if (
-                held is not None
-                and frame.height > _TAIL_ROWS + (self._read.footer_rows or 0)
-                and footer.last_rows(frame, 1)
-            ):
-                yield self._regular(held)
-            elif held is not None:
-                frame = pl.concat([held, frame], how="diagonal")
+            if held is not None:
+                tail = footer.last_rows(held, _TAIL_ROWS + (self._read.footer_rows or 0))
+                done = footer.above(held, tail[0].number) if tail else held
+                yield self._regular(done)
+                frame = pl.concat([held.slice(done.height), frame], how="diagonal")
             held = frame
             pattern = self._read.footer_from
             if pattern and (kept := footer.before_footer(frame, pattern)) is not None:
@@ -210,7 +215,7 @@ class Table:
                 f"{letters(width - 1)}. {cure} read.header_row."
             )
         short = frame.select(ROW, FIELDS).drop_nulls().rows() if FIELDS in frame else []
-        for (number, fields), (following, more) in zip(short, short[1:], strict=False):
+        for (number, fields), (following, more) in pairwise(short):
             if (
                 following == number + 1
                 and fields + more == width + 1
@@ -227,6 +232,6 @@ class Table:
             if not habit:
                 raise BadFile(
                     f"the last row, {short[-1][0]}, has {short[-1][1]} of {width} fields, so the "
-                    "file looks cut off. Send it again; if that row is a note, set read.footer_rows."
+                    "file looks cut off. Send it again, or set read.footer_rows if that is a note."
                 )
         return frame.drop(SURPLUS, FIELDS, strict=False)

@@ -32,7 +32,7 @@ def pieces(path: Path, encoding: str, limits: Limits) -> Iterator[str]:
     if not encoding.startswith("utf"):
         _check_not_utf8(path, encoding)
     with _opened(path) as stream:
-        reader = io.TextIOWrapper(stream, encoding, newline="")
+        reader = io.TextIOWrapper(stream, encoding, newline="\n")
         is_first = True
         try:
             while piece := reader.read(PIECE):

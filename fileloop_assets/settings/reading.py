@@ -45,9 +45,17 @@ class Read(Section):
             raise ValueError("decimal and thousands cannot be the same mark")
         if self.footer_rows and self.footer_from:
             raise ValueError("set footer_rows or footer_from, not both")
+        if self.range and _is_backwards(self.range):
+            raise ValueError("range must go from its top left to its bottom right, as A4:F does")
         if self.data_row and self.data_row <= max(self.header_row, default=0):
             raise ValueError("data_row must lie below header_row")
         return self
+
+
+def _is_backwards(block: str) -> bool:
+    (left, top), (right, bottom) = re.findall(r"([A-Z]+)(\d*)", block.upper())
+    upside_down = bool(bottom) and int(bottom) < max(1, int(top or 1))
+    return upside_down or (len(right), right) < (len(left), left)
 
 
 class Cell(Section):

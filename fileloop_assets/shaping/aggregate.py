@@ -9,7 +9,7 @@ from fileloop_assets.shaping.cast import converted
 from fileloop_assets.shaping.cells import Cells
 from fileloop_assets.shaping.profiles import narrowest
 from fileloop_assets.shaping.series import blanks
-from fileloop_assets.shaping.views import Reading, exact_type
+from fileloop_assets.shaping.views import Reading
 
 _VALUE, _AT = pl.col("value"), pl.col("at")
 
@@ -37,7 +37,7 @@ def aggregated(
     columns = [one[name] for one in view.columns]
     if how in ("sum", "mean") or any(column.spelling.decimal for column in columns):
         reading.need_numbers(view, name, f"pivot.aggregate {how}")
-        kind = exact_type(view, name)
+        kind = reading.exact_type(view, name)
     else:
         kind = narrowest(columns)
         if kind == "text":

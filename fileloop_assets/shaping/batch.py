@@ -19,9 +19,10 @@ from fileloop_assets.shaping.profiles import Profile
 from fileloop_assets.shaping.reasons import listed, quoted
 from fileloop_assets.shaping.steps import Transform, reading_of, shaped_cells
 from fileloop_assets.shaping.survey import Tallies, profiles
-from fileloop_assets.shaping.views import Reading, exact_type
+from fileloop_assets.shaping.views import Reading
 
 _RESERVED = frozenset({ITEM, FILE_COLUMN, VERSION_COLUMN, SHEET_COLUMN})
+_TELLING = forms.POINT | forms.COMMA | forms.OPEN_POINT | forms.OPEN_COMMA | forms.NO_ORDER
 _AS_WRITTEN = Profile("text", Spelling("text"), forms.MARKED)
 
 
@@ -111,6 +112,8 @@ class Batch:
                     f"column {quoted(min(taken))} has a name that fileloop keeps for itself. "
                     "Use columns.rename or columns.drop."
                 )
+            if not cells.columns:
+                raise cells.bad("no column is left to load. Check columns.drop.")
             if not pipeline.target.as_written:
                 survey.add(cells)
             _record(cells, found, pipeline.preview_rows)
@@ -153,11 +156,15 @@ class Batch:
             if reason := reasons.undeclared(name, one, columns[one], tallies):
                 raise BadFile(reason)
         shown = list(columns)[:PREVIEW_COLUMNS]
+        rounded = [one for one in examples if _is_rounded(columns[one])]
+        note = f"{name}: values in {listed(rounded)} were rounded to fit columns.types."
         return Shaped(
             rows_in=found.rows_in,
             rows=found.rows,
             columns=self._layouts.setdefault(tuple(columns.items()), columns),
             labels=_shared_labels(file.parts),
+            decided=_decided({one.spelling for one in columns.values() if one.form & _TELLING}),
+            notes=(note,) if rounded else (),
             preview=tuple(tuple(map(row.get, shown)) for row in found.preview),
             sums=found.sums,
             headers={one: found.spellings.get(one, one) for one in columns} if as_written else {},
@@ -165,11 +172,27 @@ class Batch:
         )
 
 
+def _is_rounded(column: Profile) -> bool:
+    if exact := forms.decimal_size(column.spelling.declared):
+        return column.scale > exact[1]
+    return column.spelling.declared not in (None, "bigint") and bool(column.form & forms.INEXACT)
+
+
+def _decided(spellings: set[Spelling]) -> dict[str, str]:
+    found = {
+        "decimal mark": {
+            "point" if one.decimal == "." else "comma" for one in spellings if one.decimal
+        },
+        "date order": {one.order for one in spellings if one.order},
+    }
+    return {key: " and ".join(sorted(values)) for key, values in found.items() if values}
+
+
 def _shared_labels(parts: Sequence[Part]) -> Mapping[str, str]:
     return {
         name: value.lstrip(forms.MARKS)
         for name, value in parts[0].labels.items()
-        if name != SHEET_COLUMN and all(part.labels[name] == value for part in parts)
+        if value and name != SHEET_COLUMN and all(part.labels[name] == value for part in parts)
     }
 
 
@@ -209,7 +232,7 @@ def _add_sums(reading: Reading, name: str, found: list[_Found]) -> None:
 
     view = reading.view(checked(), [name])
     reading.need_numbers(view, name, purpose)
-    kind = exact_type(view, name)
+    kind = reading.exact_type(view, name)
     for one in found:
         one.sums.setdefault(name, Decimal(0))
     for cells in reading.as_read():

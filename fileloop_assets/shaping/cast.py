@@ -105,34 +105,33 @@ def _converted(texts: pl.Series, way: _Way) -> pl.Series:
         return blanks(len(texts), dtype_of(kind))
     if kind == "boolean":
         return texts.str.to_lowercase().is_in(TRUE_WORDS)
-    values = _numbers(texts, kind, spelling) if forms.is_number(kind) else _moments(texts, way)
+    values = _numbers(texts, *way) if forms.is_number(kind) else _moments(texts, kind, spelling)
     if values.null_count() != texts.null_count():
         lost = texts.filter(values.is_null()).drop_nulls()[0]
         raise ValueError(f"{lost!r} was settled as {kind} but does not convert")
     return values
 
 
-def _numbers(texts: pl.Series, kind: ColumnType, spelling: Spelling) -> pl.Series:
-    if exact := forms.decimal_size(kind):
-        return numbers.to_decimal(numbers.to_plain(texts, spelling), *exact)
+def _numbers(texts: pl.Series, kind: ColumnType, spelling: Spelling, seen: int) -> pl.Series:
+    exact = forms.decimal_size(kind)
 
     def spelled(rest: pl.Series) -> pl.Series:
         plain = numbers.to_plain(rest, spelling)
+        if exact:
+            return numbers.to_decimal(plain, *exact)
         return (plain.str.replace(r"\.0+$", "") if kind == "bigint" else plain).cast(_DTYPES[kind])
 
-    if spelling.decimal == ",":
+    may_round = exact and spelling.declared
+    if spelling.decimal == "," or may_round:
         return spelled(texts)
-    values = (
-        texts.str.strip_prefix(forms.STORED) if texts.str.starts_with(forms.STORED).any() else texts
-    )
-    values = values.cast(_DTYPES[kind], strict=False)
+    bare = texts.str.strip_prefix(forms.STORED) if seen & forms.MARKED else texts
+    values = bare.cast(dtype_of(kind), strict=False)
     if values.null_count() == texts.null_count():
         return values
     return patched(values, values.is_null() & texts.is_not_null(), texts, spelled)
 
 
-def _moments(texts: pl.Series, way: _Way) -> pl.Series:
-    kind, spelling, _ = way
+def _moments(texts: pl.Series, kind: ColumnType, spelling: Spelling) -> pl.Series:
     micros = moments.to_micros(texts, spelling)
     if kind == "time":
         return (micros * 1_000).cast(pl.Time)

@@ -84,7 +84,7 @@ class Cells:
         if missing := [name for name in names if name not in self.columns]:
             raise self.bad(
                 f"there is no column {quoted(missing[0])}, which {setting} names. The columns "
-                f"are: {listed(list(self.columns))}. Use columns.rename if it has another name here."
+                f"are: {listed(list(self.columns))}. If it has another name, use columns.rename."
             )
 
 

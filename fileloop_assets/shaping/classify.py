@@ -1,5 +1,7 @@
 """The form of every value. Each rung of the ladder sees only what the one before left over."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from fileloop_assets.shaping import forms, moments, numbers
@@ -10,30 +12,40 @@ TRUE_WORDS = ("true", "t", "yes", "y", "1", "是")
 FALSE_WORDS = ("false", "f", "no", "n", "0", "否")
 
 _WORD = rf"(?i:{'|'.join(forms.NULL_WORDS)})"
-NULL_WORD = rf"^{forms.STORED}?{_WORD}$"
+NULL_WORD = rf"^{_WORD}$"
 _NUMERAL = r"[-+−－＋.,]?[0-9０-９][-+0-9０-９.,．，'’\s]*(?:[eE][-+]?[0-9]+)?"
-_NOT_JUST_TEXT = rf"^(?:{_NUMERAL}|{moments.MOMENT}|{forms.STORED}?{_WORD}|(?i:true|false))$"
+_NOT_JUST_TEXT = rf"^(?:{_NUMERAL}|{moments.MOMENT}|{_WORD}|(?i:true|false))$"
 
 
 def tally(values: pl.DataFrame, spelling: Spelling) -> pl.DataFrame:
-    """Groups rows of (slot, at, text) by slot and form: digits, scale, total, and the first `at`."""
+    """Rows of (slot, at, text) by slot and form: digits, scale, total, and the first `at`."""
     values = values.drop_nulls("text") if values["text"].has_nulls() else values
-    found = []
-    for mark, part in _by_mark(values):
-        plain, rest = _split(part, part["text"].str.contains(numbers.PLAIN))
-        if plain.height:
-            measures = numbers.measure(plain["text"], spelling.declared)
-            measures = _as_stored(measures, mark) if mark else measures
-            found.append(_grouped(plain, _as_told(plain["text"], measures, spelling)))
-        if rest.height and not (spelling.declared or spelling.formats or spelling.thousands):
-            rest, text = _split(rest, rest["text"].str.contains(_NOT_JUST_TEXT))
-            found.append(_grouped(text, pl.select(form=forms.TEXT, digits=0, scale=0)))
-        if rest.height and is_repetitive(rest["text"]):
-            distinct, codes = encoded(rest["text"])
-            found.append(_grouped(rest, _second_look(distinct, spelling)[codes]))
-        elif rest.height:
-            found.append(_grouped(rest, _second_look(rest["text"], spelling)))
+    found = [
+        _grouped(some, _as_stored(measures, mark) if mark else measures)
+        for mark, part in _by_mark(values)
+        for some, measures in _rungs(part, spelling)
+        if some.height
+    ]
     return pl.concat(found) if found else pl.DataFrame()
+
+
+def _rungs(values: pl.DataFrame, spelling: Spelling) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    if not values.height:
+        return
+    plain, rest = _split(values, values["text"].str.contains(numbers.PLAIN))
+    if plain.height:
+        measures = numbers.measure(plain["text"], spelling.declared)
+        yield plain, _as_told(plain["text"], measures, spelling)
+    if rest.height and is_repetitive(rest["text"]):
+        distinct, codes = encoded(rest["text"])
+        measures = _second_look(distinct, spelling)
+        yield rest, measures.head(1) if measures.n_unique() == 1 else measures[codes]
+        return
+    if rest.height and not (spelling.declared or spelling.formats or spelling.thousands):
+        rest, text = _split(rest, rest["text"].str.contains(_NOT_JUST_TEXT))
+        yield text, pl.select(form=forms.TEXT, digits=0, scale=0)
+    if rest.height:
+        yield rest, _second_look(rest["text"], spelling)
 
 
 def _split(values: pl.DataFrame, mask: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -46,8 +58,7 @@ def _split(values: pl.DataFrame, mask: pl.Series) -> tuple[pl.DataFrame, pl.Data
 
 def _by_mark(values: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
     """Unmarked values, then those under each mark, with the mark taken off."""
-    lead = forms.STORED.encode()[:2]
-    if not values["text"].cast(pl.Binary).bin.starts_with(lead).any():
+    if str(values["text"].max()) < forms.STORED:
         return [("", values)]
     parts = []
     for mark in forms.MARKS:
@@ -72,10 +83,13 @@ def _second_look(texts: pl.Series, spelling: Spelling) -> pl.DataFrame:
     ).to_series()  # fmt: skip
     form = patched(form, texts.str.contains(f"^{moments.MOMENT}$"), texts, moments.classify)
     measures = form.to_frame("form").with_columns(digits=0, scale=0)
-    if form.has_nulls():
+    unknown = form.is_null()
+    if not forms.is_number(spelling.declared) and not spelling.thousands:
+        unknown = unknown & texts.str.contains(f"^{_NUMERAL}$")
+    if unknown.any():
         measures = patched(
             measures.to_struct(),
-            form.is_null(),
+            unknown,
             texts,
             lambda rest: numbers.classify(rest, spelling).to_struct(),
         ).struct.unnest()

@@ -29,7 +29,14 @@ def parsed(text: str) -> Sql:
     """Raises a polars error unless the text is one SQL expression."""
     expression = pl.sql_expr(text)
     names = {spelling: column_name(spelling) for spelling in expression.meta.root_names()}
-    return Sql(text, names, not names or expression.meta.is_row_separable())
+    meta = expression.meta
+    try:
+        row_by_row = meta.is_literal() or meta.is_row_separable(
+            schema=dict.fromkeys(names, pl.Null)
+        )
+    except pl.exceptions.PolarsError:
+        row_by_row = False  # which is right for any expression, and only costs more
+    return Sql(text, names, row_by_row)
 
 
 def derived(chunks: Chunks, reading: Reading, name: str, text: str) -> Chunks:
@@ -120,7 +127,8 @@ def _selected(
 ) -> pl.Series:
     values = converted(cells.columns, types, cells.part, {at: view.columns[at] for at in parts})
     values |= {name: blanks(len(cells), pl.Null()) for name in types if types[name] == BLANK}
-    frame = pl.DataFrame({spelling: values[name] for spelling, name in sql.names.items()})
+    named = {spelling: values[name] for spelling, name in sql.names.items()}
+    frame = pl.DataFrame(named or {"row": cells.row})  # count(*) needs rows to count
     result = frame.sql(f"SELECT ({sql.text}\n) AS result FROM self").to_series()
     return result if len(result) == len(cells) else result.new_from_index(0, len(cells))
 

@@ -34,7 +34,7 @@ FORMATTED = 1 << 21  # a number that read.date_format also takes
 CODE = 1 << 22  # 600 123 456 and 192.168.100.200, which are numbers only beside other numbers
 
 # Noncharacters, which Unicode keeps for a program's own use. One in front of a number says that it
-# was stored or computed as a number, so that no decimal mark applies, whatever steps it goes through.
+# was stored or computed as one, so that no decimal mark applies, whatever steps it goes through.
 STORED = "\ufdd0"
 SERIAL_1900 = "\ufdd1"
 SERIAL_1904 = "\ufdd2"

@@ -1,6 +1,8 @@
 """Dates, times of day and timestamps: which texts are one, and what they mean."""
 
-from datetime import date
+import re
+from datetime import UTC, date, datetime
+from functools import partial
 
 import polars as pl
 
@@ -17,7 +19,16 @@ _CLOCK = (
 _ZONE = r"(?<zone> ?(?:z|utc|gmt)| ?(?:utc|gmt)?(?<hours>[-+][01][0-9]):?(?<minutes>[0-5][0-9])?)"
 MOMENT = rf"(?i:{DAY}(?:(?:t|,? +){_CLOCK}{_ZONE}?)?|{_CLOCK.replace('?<', '?<only_')})"
 
-_ISO = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?"
+_ISO_DAY = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
+_ISO_CLOCK = r"[T ][0-9]{2}:[0-9]{2}:[0-5][0-9]"
+_ISO_FRACTION = r"\.[0-9]{1,6}"
+_ISO_ZONE = r"(?:Z|[-+][01][0-9]:[0-5][0-9])$"
+_ISO = {
+    "%Y-%m-%d": f"{_ISO_DAY}$",
+    "%Y-%m-%d %H:%M:%S": f"{_ISO_DAY}{_ISO_CLOCK}$",
+    "%Y-%m-%d %H:%M:%S%.f": f"{_ISO_DAY}{_ISO_CLOCK}{_ISO_FRACTION}$",
+    "%Y-%m-%d %H:%M:%S%.f%#z": f"{_ISO_DAY}{_ISO_CLOCK}(?:{_ISO_FRACTION})?{_ISO_ZONE}",
+}
 _MICROS = 1_000_000
 _DAY_MICROS = 86_400 * _MICROS
 _EPOCHS = {forms.SERIAL_1900: date(1899, 12, 30), forms.SERIAL_1904: date(1904, 1, 1)}
@@ -26,7 +37,7 @@ _EPOCHS = {forms.SERIAL_1900: date(1899, 12, 30), forms.SERIAL_1904: date(1904, 
 def classify(texts: pl.Series) -> pl.Series:
     """The form of each text that matches MOMENT; null where there is no such day or time."""
     micros = _iso(texts)
-    zoned = texts.str.ends_with("Z")
+    zoned = texts.str.contains(_ISO_ZONE)
     form = _kind(micros, zoned)
     return patched(form, micros.is_null(), texts, _spelled_form)
 
@@ -40,6 +51,15 @@ def formatted(texts: pl.Series, formats: tuple[str, ...]) -> pl.Series:
         kind = _kind(micros, zoned.new_from_index(0, len(texts)))
         form = form.fill_null(kind)
     return form
+
+
+def check_format(pattern: str) -> None:
+    """Raises unless the pattern can read a date that it wrote."""
+    sample = pl.Series([datetime(2024, 11, 30, tzinfo=UTC)]).dt.to_string(
+        pattern.replace("%#z", "%z").replace(".%f", "%.f")
+    )
+    if "%" not in pattern or formatted(sample, (pattern,)).has_nulls():
+        raise ValueError("it must be a strftime pattern with a year, such as %d/%m/%Y")
 
 
 def to_micros(texts: pl.Series, spelling: Spelling) -> pl.Series:
@@ -77,20 +97,24 @@ def _kind(micros: pl.Series, zoned: pl.Series) -> pl.Series:
 
 
 def _iso(texts: pl.Series) -> pl.Series:
-    """Timestamps are many and mostly ISO, which polars reads without taking them apart."""
+    """Most values are ISO, which polars reads without taking them apart. Null for the rest."""
 
-    def parsed(iso: pl.Series) -> pl.Series:
-        bare = iso.str.replace("T", " ", literal=True).str.strip_suffix("Z")
-        found = bare.str.to_datetime("%F %T%.f", time_unit="us", strict=False, cache=False)
+    def parsed(pattern: str, iso: pl.Series) -> pl.Series:
+        spaced = iso.str.replace("T", " ", literal=True)
+        found = spaced.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
         return found.to_physical()
 
-    return patched(blanks(len(texts), pl.Int64()), texts.str.contains(_ISO + "Z?$"), texts, parsed)
+    micros = blanks(len(texts), pl.Int64())
+    for pattern, shape in _ISO.items():
+        if micros.null_count() > texts.null_count():
+            micros = patched(micros, texts.str.contains(shape), texts, partial(parsed, pattern))
+    return micros
 
 
 def _by_format(texts: pl.Series, pattern: str) -> pl.Series:
-    if "%d" not in pattern and "%m" in pattern and "%e" not in pattern and "%-d" not in pattern:
+    pattern = pattern.replace(".%f", "%.f")  # Python's way to write a fraction
+    if re.search("%-?[mbB]", pattern) and not re.search("%-?[de]", pattern):
         texts, pattern = texts + " 1", pattern + " %d"  # a month stands for its first day
-    pattern = pattern.replace(".%f", "%.f")
     found = texts.str.to_datetime(pattern, time_unit="us", strict=False)
     # polars lets %Y take "24" and %m%d take "131", which would make dates of short numbers.
     sure = found.dt.year().is_between(1_000, 9_999)

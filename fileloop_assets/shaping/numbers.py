@@ -73,7 +73,8 @@ def measure(plain: pl.Series, declared: str | None) -> pl.DataFrame:
     if exact := forms.decimal_size(declared):
         precision, scale = exact
         digits = digits + plain.str.contains(rf"^-?(?:9+|0)\.9{{{scale}}}[5-9]").cast(pl.Int32)
-        form = (form & ~forms.OVERFLOW) | (digits > precision - scale) * forms.OVERFLOW
+        too_large = (digits > precision - scale).cast(pl.Int32)
+        form = (form & ~forms.OVERFLOW) | too_large * forms.OVERFLOW
     return pl.DataFrame({"form": form.cast(pl.Int32), "digits": digits, "scale": frame["scale"]})
 
 
@@ -157,6 +158,8 @@ def to_text(numbers: pl.Series) -> pl.Series:
         return texts
     if numbers.dtype.is_float():
         texts = _without_exponents(texts)
+    elif isinstance(numbers.dtype, pl.Decimal) and numbers.dtype.scale:
+        texts = texts.str.strip_chars_end("0").str.strip_suffix(".")
     return forms.STORED + texts
 
 

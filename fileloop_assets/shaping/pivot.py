@@ -1,6 +1,8 @@
 """Row to column, each part on its own. Every source row is given a cell, and the cells gathered."""
 
 from collections.abc import Mapping
+from functools import reduce
+from operator import or_
 
 import polars as pl
 
@@ -49,7 +51,9 @@ def pivoted(cells: Cells, reading: Reading, pivot: Pivot, limits: Limits) -> Cel
         raise cells.bad(*_repeated(cells, pivot, index, spots))
 
     columns = {name: cells.columns[name].gather(firsts) for name in index}
-    rows, rows_of, made_from = cells.row.gather(sources), {}, {}
+    rows = cells.row.gather(sources)
+    rows_of: dict[str, pl.Series] = {}
+    made_from: dict[str, str] = {}
     for source, names in new.items():
         if pivot.aggregate == "none":
             values = cells.columns[source].gather(sources)
@@ -88,11 +92,10 @@ def _names(
     keys = cells.columns[pivot.names_from[0]]
     for name in pivot.names_from[1:]:
         keys = keys + _JOINT + cells.columns[name]
-    if (
-        len(keys) > _SMALL // 10
-        and (many := keys.approx_n_unique()) > limits.pivot_columns * _SPELLINGS_PER_NAME
-    ):
-        _check_size(cells, pivot, limits, 1, int(many))
+    # Ids would take seconds to name one by one, so a look at the first rows turns them away.
+    many = keys.head(limits.pivot_columns * _SPELLINGS_PER_NAME * 2).n_unique()
+    if many > limits.pivot_columns * _SPELLINGS_PER_NAME:
+        _check_size(cells, pivot, limits, 1, keys.n_unique())
     distinct, codes = encoded(keys)
     spellings: dict[str, str] = {}
     positions: dict[tuple[str, ...], int] = {}
@@ -120,9 +123,10 @@ def _lines(cells: Cells, index: list[str]) -> tuple[pl.Series, pl.Series]:
     keys = [cells.part, *(cells.columns[name] for name in index)]
     frame = pl.DataFrame({str(at): values for at, values in enumerate(keys)})
     # Rows with one key mostly stand together, and comparing neighbours is cheaper than hashing.
-    starts = frame.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
+    changes = reduce(or_, (one.slice(1).ne_missing(one.head(-1)) for one in keys))
+    starts = pl.concat([pl.Series([True]).head(len(cells)), changes], rechunk=True)
     heads = starts.arg_true()
-    first = frame[heads].with_row_index("at").select(pl.col("at").min().over(frame.columns))["at"]
+    first = frame[heads].with_row_index("at").select(pl.col("at").first().over(frame.columns))["at"]
     is_new = first == _positions(len(first))
     line = (is_new.cum_sum() - 1).gather(first)
     return heads.filter(is_new), line.gather(starts.cum_sum() - 1)
@@ -159,7 +163,7 @@ def _check_size(cells: Cells, pivot: Pivot, limits: Limits, height: int, width: 
     advice = f"Check that pivot.names_from {quoted(pivot.names_from[0])} is not an id, or raise"
     if width > limits.pivot_columns:
         raise cells.bad(
-            f"the pivot would make about {width:,} columns, and the limit is "
+            f"the pivot would make {width:,} columns, and the limit is "
             f"{limits.pivot_columns:,}. {advice} limits.pivot_columns."
         )
     if height * width > limits.pivot_cells:

@@ -12,6 +12,7 @@ from fileloop_assets.shaping.forms import Spelling, Tally
 _MARK_BITS = {".": forms.POINT, ",": forms.COMMA}
 _EITHER_MARK = forms.POINT | forms.COMMA
 _OPEN_MARK = forms.OPEN_POINT | forms.OPEN_COMMA
+_DOUBLE_DIGITS = 308
 _SIMPLE_KINDS = {
     forms.BOOLEAN: "boolean",
     forms.DATE: "date",
@@ -73,7 +74,7 @@ def profile(found: Summary, told: Spelling, shown: int, semicolons: bool) -> Pro
     kinds = seen & forms.KINDS
     text = Profile("text", Spelling(told.declared), seen)
     if told.declared == "text":
-        return text
+        return text._replace(form=forms.MARKED)  # nobody has looked, so there may be marks
     if not kinds:
         return text._replace(kind=BLANK)
     if kinds == forms.NUMBER:
@@ -191,9 +192,6 @@ def fits(column: Profile, wanted: ColumnType) -> bool:
     if wanted == "double":
         return (declared or not column.form & forms.INEXACT) and column.digits <= _DOUBLE_DIGITS
     return column.kind == "bigint"
-
-
-_DOUBLE_DIGITS = 308
 
 
 def narrowest(columns: Iterable[Profile]) -> ColumnType:

@@ -27,7 +27,10 @@ def reading_of(parts: Sequence[Part], pipeline: Pipeline, in_memory: bool) -> Re
     """Like parts as read: renamed, and with their labels as columns."""
     read, rules = pipeline.rules_for(parts[0].file)
     names = _renamed(parts[0], rules.rename)
-    labels = {name: pl.Series([part.labels[name] for part in parts]) for name in parts[0].labels}
+    labels = {
+        name: pl.Series([part.labels[name] or None for part in parts], dtype=pl.String)
+        for name in parts[0].labels
+    }
 
     def as_read() -> Iterator[Cells]:
         for cells in stacked(parts, read, pipeline.target.as_written):

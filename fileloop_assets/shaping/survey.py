@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import polars as pl
 
+from fileloop_assets.names import SHEET_COLUMN
 from fileloop_assets.settings.reading import ColumnRules, Read
 from fileloop_assets.shaping import forms
 from fileloop_assets.shaping.cells import Cells
@@ -34,7 +35,7 @@ class Survey:
         alike: dict[Spelling, list[str]] = {}
         for name in cells.columns if names is None else names:
             if name not in self.told:
-                declared = declared_type(name, self._types)
+                declared = "text" if name == SHEET_COLUMN else declared_type(name, self._types)
                 if name in cells.made_from:
                     declared = declared or declared_type(cells.made_from[name], self._types)
                 self.told[name] = _told(self._read, declared)

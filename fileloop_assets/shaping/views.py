@@ -11,7 +11,7 @@ from fileloop_assets.records import BLANK, ColumnType
 from fileloop_assets.settings.reading import ColumnRules, Read
 from fileloop_assets.shaping import forms, numbers, reasons
 from fileloop_assets.shaping.cells import Cells, Part
-from fileloop_assets.shaping.profiles import Profile, evidence, fits, summary
+from fileloop_assets.shaping.profiles import Profile, evidence, summary
 from fileloop_assets.shaping.series import blanks
 from fileloop_assets.shaping.survey import Survey, profiles
 
@@ -77,20 +77,19 @@ class Reading:
                     "columns.types."
                 )
 
+    def exact_type(self, view: View, name: str) -> ColumnType:
+        """A type in which the column's numbers add up exactly; a double if there is none."""
+        columns = [one[name] for one in view.columns]
+        scale = max(column.scale for column in columns)
+        if max(column.digits for column in columns) + scale + _ROOM_TO_ADD <= _MOST_DIGITS:
+            return f"decimal({_MOST_DIGITS},{scale})"
+        if self.parts[0].file != self.parts[-1].file:
+            raise BadFile("One file's long numbers must not make the sums of others inexact.")
+        return "double"
+
 
 def own_type(column: Profile) -> ColumnType:
     return column.spelling.declared or column.kind
-
-
-def exact_type(view: View, name: str) -> ColumnType:
-    """A type in which the column's numbers add up exactly, if there is one."""
-    columns = [one[name] for one in view.columns]
-    scale = max(column.scale for column in columns)
-    if max(column.digits for column in columns) + scale + _ROOM_TO_ADD <= _MOST_DIGITS:
-        return f"decimal({_MOST_DIGITS},{scale})"
-    if len(columns) > 1:
-        raise BadFile("Each file needs a type of its own for its sums.")
-    return "double" if fits(columns[0], "double") else f"decimal({_MOST_DIGITS},{scale})"
 
 
 def to_text(values: pl.Series) -> pl.Series:

@@ -1,0 +1,172 @@
+"""Headers, footers and title cells, each tried on a text file and on a sheet."""
+
+import re
+
+import pytest
+
+from fileloop_assets_tests.shaping.loading import good, refusal, workbook
+
+TABLE = "item,qty,price\nnut,1,3.5\nbolt,2,4\n"
+ROWS = [("nut", 1, 3.5), ("bolt", 2, 4)]
+
+
+@pytest.fixture(params=["text", "sheet"])
+def saved(request):
+    def cell(text):
+        return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else text or None
+
+    def as_sheet(text):
+        return workbook(*([cell(one) for one in line.split(",")] for line in text.splitlines()))
+
+    return str if request.param == "text" else as_sheet
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        "Stock report\n",
+        "\nStock report,,\n,,\n",
+        "Stock report\nPrinted,2024-02-02\n\n",
+        "Printed,2024-02-02\n",
+        "# Exported: today\n# Source: Leeds\n",
+        "Branch:,Leeds,Period:,2024-01\n",
+        "Details,Values,\n",
+        ",Stock report\n\n",
+        "note\n" * 40 + "\n" * 200,
+    ],
+    ids=lambda text: text[:20],
+)
+def test_titles_above_the_header_are_passed_over(tmp_path, saved, titles):
+    loaded = good(tmp_path, saved(titles + TABLE))
+    assert (list(loaded.types), loaded.rows) == (["item", "qty", "price"], ROWS)
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "count"),
+    [
+        ("Sales\n\nshop,2023,2024\nnorth,5,6\n", ["shop", "2023", "2024"], 1),
+        ("shop,1,2,3\nnorth,5,9,6\n", ["shop", "1", "2", "3"], 1),
+        (",name,qty\nr1,Ann,tbd\nr2,Bob,5\nr3,Eve,6\n", ["column_a", "name", "qty"], 3),
+        (",name\nr1,Ann\nr2,Bob\n", ["column_a", "name"], 2),
+        ("Staff\nname,city\nAnn,Leeds\nBob,York\n", ["name", "city"], 2),
+        ("item,qty\nnut,tbd\nbolt,2\npin,3\n", ["item", "qty"], 3),
+        ("item,qty\n\nnut,1\nbolt,2\n", ["item", "qty"], 2),
+        ("name\nAnn\nBob\n", ["name"], 2),
+        ("#,C#,C++,*,^a$\n1,2,3,4,5\n", ["#", "c#", "c++", "*", "^a$"], 1),
+    ],
+)
+def test_an_unusual_header_is_found_and_no_row_is_lost(tmp_path, saved, text, names, count):
+    loaded = good(tmp_path, saved(text))
+    assert (list(loaded.types), len(loaded.rows)) == (names, count)
+
+
+@pytest.mark.parametrize(
+    ("text", "setting"),
+    [
+        ("nut,1\nbolt,2\n", "read.column_names"),
+        ("nut,2024-01-31\nbolt,2024-02-01\n", "read.column_names"),
+        ("item,weight\n,kg\nnut,1\nbolt,2\n", "[1, 2]"),
+        ("item,weight\nname,(kg)\nnut,1\n", "[1, 2]"),
+        ("item,sales,,\n,q1,q2,q3\nnut,1,2,3\n", "read.header_row"),
+        ("branch,Leeds\nunit,EUR\n\nitem,qty\nnut,1\n", "read.header_row"),
+        ("Staff list\n\nname\nAnn\n", "read.header_row"),
+    ],
+)
+def test_a_header_in_doubt_is_refused(tmp_path, saved, text, setting):
+    assert setting in refusal(tmp_path, saved(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "read", "names"),
+    [
+        ("x\nitem,Sales,\n,Q1,Q2\n", {"header_row": [2, 3]}, ["item", "sales_q1", "sales_q2"]),
+        ("item,qty,price\n,pcs,EUR\n", {"header_row": 1, "data_row": 3}, ["item", "qty", "price"]),
+        ("", {"column_names": ["a", "B", "c"]}, ["a", "b", "c"]),
+        ("A,B,C\n", {"column_names": ["a", "b", "c"]}, ["a", "b", "c"]),
+        ("x,x,x\n", {"column_names": ["a", "b", "c"], "header_row": 1}, ["a", "b", "c"]),
+    ],
+)
+def test_settings_say_where_the_header_is(tmp_path, saved, text, read, names):
+    loaded = good(tmp_path, saved(text + "nut,1,3.5\nbolt,2,4\n"), read=read)
+    assert (list(loaded.types), loaded.rows) == (names, ROWS)
+
+
+def test_a_range_takes_one_block(tmp_path, saved):
+    text = "other,table,here,too\nx,item,qty,y\nx,nut,1,y\nx,bolt,2,y\nmore,of,it,below\n"
+    assert good(tmp_path, saved(text), read={"range": "B2:C4"}).rows == [("nut", 1), ("bolt", 2)]
+
+
+@pytest.mark.parametrize(
+    ("footer", "count"),
+    [("Total,3,7.5", 1), ("合 计,3,", 1), ("Grand total,,7.5\n\nSource: ERP", 2)],
+)
+def test_a_total_row_is_refused_until_a_setting_says_what_to_do(tmp_path, saved, footer, count):
+    content = saved(f"{TABLE}{footer}\n")
+    assert f"read.footer_rows to {count}" in refusal(tmp_path, content)
+    assert good(tmp_path, content, read={"footer_rows": count}).rows == ROWS
+    assert good(tmp_path, content, read={"footer_from": "(?i)total|^合"}).rows == ROWS
+
+
+def test_a_total_over_subtotals_or_decimal_commas_is_noticed(tmp_path):
+    assert "adds up" in refusal(tmp_path, "k;v\na;1.000,5\nb;2,25\nSumme;1.002,75\n")
+    assert "adds up" in refusal(tmp_path, "k,v\na,1\nb,2\nSubtotal,3\nc,4\nTotal,7\n")
+
+
+@pytest.mark.parametrize("last", ["pin,3,7.5", "Total Energies,9,1"])
+def test_a_last_row_that_only_adds_up_or_only_says_total_is_data(tmp_path, saved, last):
+    assert len(good(tmp_path, saved(f"{TABLE}{last}\n")).rows) == 3
+
+
+def test_footer_rows_0_loads_a_total(tmp_path, saved):
+    assert len(good(tmp_path, saved(TABLE + "Total,3,7.5\n"), read={"footer_rows": 0}).rows) == 3
+
+
+@pytest.mark.parametrize("last", ["pin,5,1", "pin,,1", "pin,tbd,1"])
+def test_footer_rows_refuses_to_drop_data(tmp_path, saved, last):
+    assert "overrides" in refusal(tmp_path, saved(f"{TABLE}{last}\n"), read={"footer_rows": 1})
+
+
+def test_footer_from_refuses_to_drop_data(tmp_path, saved):
+    content = saved(TABLE + "Total Energies,9,1\npin,5,1\n")
+    assert "read.footer_from" in refusal(tmp_path, content, read={"footer_from": "^Total"})
+
+
+def test_a_trailer_is_taken_off_and_must_be_there(tmp_path, saved):
+    loaded = good(tmp_path, saved(TABLE + "END,2\n\n"), read={"trailer": r"^END,\d+$"})
+    assert (loaded.rows, loaded.shaped["a.csv"].trailer) == (ROWS, "END,2")
+    assert "read.trailer" in refusal(tmp_path, saved(TABLE), read={"trailer": "^END"})
+
+
+def test_title_cells_and_the_path_become_columns(tmp_path, saved):
+    content = saved("Branch:,Leeds\nUnit： kEUR\nReport for 2024-03\n\n" + TABLE)
+    cells = {
+        "branch": "B1",
+        "again": "branch",
+        "unit": "Unit",
+        "period": {"cell": "A3", "pattern": r"(\d{4}-\d\d)"},
+    }
+    columns = {"from_cells": cells, "from_path": r"(?P<Region>\w+)/"}
+    loaded = good(tmp_path, {"north/a.csv": content}, columns=columns)
+    labels = {
+        "region": "north",
+        "branch": "Leeds",
+        "again": "Leeds",
+        "unit": "kEUR",
+        "period": "2024-03",
+    }
+    assert loaded.shaped["north/a.csv"].labels == labels
+    assert loaded.rows == [(*row, *labels.values()) for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"from_cells": {"branch": "Z1"}}, "columns.from_cells.branch"),
+        ({"from_cells": {"branch": "Office"}}, '"Office"'),
+        ({"from_cells": {"branch": {"cell": "A1", "pattern": r"\d"}}}, "pattern"),
+        ({"from_path": r"(?P<month>\d+)"}, "columns.from_path"),
+        ({"from_path": "(?P<item>a)"}, "columns.rename"),
+    ],
+)
+def test_a_label_that_is_missing_or_taken_refuses_the_file(tmp_path, saved, columns, words):
+    assert words in refusal(tmp_path, saved("Stock\n" + TABLE), columns=columns)
