@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +14,7 @@ from typing import Any, BinaryIO, cast
 from fileloop_assets.errors import FileloopError, StateError
 from fileloop_assets.settings.project import Project
 from fileloop_assets.settings.secrets import public_url, scrub
+from fileloop_assets.state.store import open_store
 
 FORMAT = 1
 _ABANDONED_SECONDS = 86_400
@@ -24,6 +26,7 @@ class Kept:
     def __init__(self, project: Project, pipeline: str, scratch: Path, *, dry: bool) -> None:
         state = project.settings.state
         self._options = state.options
+        self._base = project.folder
         self._pipeline = pipeline
         self._dry = dry
         self._is_remote = "://" in (state.kept or "")
@@ -38,7 +41,13 @@ class Kept:
         """Refuse a store of a newer format, and stamp a new one."""
         with self._errors():
             found = self._read_stamp()
-            if found.isdigit() and int(found) > FORMAT:
+            if found and not found.isdecimal():
+                raise StateError(
+                    f"The kept files at {public_url(self._url)} have a FORMAT file that this "
+                    "fileloop cannot read. They were left untouched. Upgrade fileloop or, if that "
+                    "file is damaged, delete it."
+                )
+            if found and int(found) > FORMAT:
                 raise StateError(
                     f"The kept files at {public_url(self._url)} have format {found}, and this "
                     f"fileloop reads up to {FORMAT}. They were left untouched. Upgrade fileloop."
@@ -66,7 +75,8 @@ class Kept:
     def path(self, digest: str) -> Path | None:
         """A local path with exactly those bytes, or None if they are gone or damaged."""
         path = self._folder / digest
-        if digest not in self._sound:
+        # Another run may have pruned the same bytes under an older version.
+        if digest not in self._sound or not path.exists():
             with self._errors():
                 try:
                     if self._is_copy:
@@ -82,17 +92,21 @@ class Kept:
 
     def secure(self, digest: str) -> bool:
         """Whether those bytes are kept, and flushed so that they outlast a power cut."""
-        if path := self.path(digest):
-            with self._errors(), path.open("r+b") as data:
-                os.fsync(data.fileno())
-        return path is not None
+        if (path := self.path(digest)) is None:
+            return False
+        with self._errors():
+            if not self._is_remote:
+                _flush(path)
+            elif not self._dry and not self._store.exists(self._stored(digest)):
+                self._store.put_file(str(path), self._stored(digest))
+        return True
 
     def remove(self, digests: Iterable[str]) -> None:
         with self._errors():
             for digest in digests:
                 self._sound.discard(digest)
                 (self._folder / digest).unlink(missing_ok=True)
-                if self._is_remote:
+                if self._is_remote and not self._dry:
                     with suppress(FileNotFoundError):
                         self._store.rm_file(self._stored(digest))
 
@@ -110,9 +124,7 @@ class Kept:
 
     @cached_property
     def _store(self) -> Any:
-        import fsspec
-
-        return fsspec.url_to_fs(self._url, **{"use_listings_cache": False, **self._options})[0]
+        return open_store(self._url, self._options if self._is_remote else {}, self._base)
 
     def _stored(self, digest: str) -> str:
         return f"{self._url.rstrip('/')}/{self._pipeline}/{digest}"
@@ -120,8 +132,10 @@ class Kept:
     def _read_stamp(self) -> str:
         with suppress(FileNotFoundError):
             if self._is_remote:
-                return str(self._store.read_text(f"{self._url.rstrip('/')}/FORMAT")).strip()
-            return Path(self._url, "FORMAT").read_text("ascii").strip()
+                stamp: bytes = self._store.cat_file(f"{self._url.rstrip('/')}/FORMAT")
+            else:
+                stamp = Path(self._url, "FORMAT").read_bytes()
+            return stamp.decode("ascii", "replace").strip()
         return ""
 
     def _write_stamp(self) -> None:
@@ -138,11 +152,24 @@ class Kept:
         except FileloopError:
             raise
         except Exception as error:  # each object store has its own exceptions
-            cause = scrub(str(error), self._url, self._options)
+            cause = scrub(str(error), self._url, self._options).rstrip(".")
             raise StateError(
                 f"The kept files at {public_url(self._url)} cannot be used: {cause}.",
                 retryable=True,
             ) from None
+
+
+def _flush(path: Path) -> None:
+    """Put a file on the disk, and the entry in its folder that gives it its name."""
+    with path.open("r+b") as data:
+        os.fsync(data.fileno())
+    if sys.platform != "win32":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            with suppress(OSError):  # some network file systems cannot flush a folder
+                os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 class _Sink:
@@ -161,10 +188,12 @@ class _Sink:
 
     def seek(self, offset: int) -> int:
         self.hash = hashlib.sha256()
-        return self._file.seek(offset)
+        with self._errors():
+            return self._file.seek(offset)
 
     def truncate(self, size: int | None = None) -> int:
-        return self._file.truncate(size)
+        with self._errors():
+            return self._file.truncate(size)
 
     def __enter__(self) -> "_Sink":
         return self

@@ -15,6 +15,9 @@ FORMAT = 1
 PIPELINE_KEY = ""
 """The pipeline's own record is filed under a name that no file can have."""
 
+# SQLite's names and PostgreSQL's codes for a missing table or column, and for corrupt pages.
+_DAMAGE = ("SQLITE_ERROR", "SQLITE_NOTADB", "SQLITE_CORRUPT", "42P01", "42703", "XX001", "XX002")
+
 _TABLES = sa.MetaData()
 _ABOUT = sa.Table(
     "fileloop_ledger",
@@ -52,13 +55,14 @@ class Ledger:
         with self.errors(), self.engine.connect() as connection:
             if not sa.inspect(connection).has_table(_ABOUT.name):
                 return None
-            about = connection.execute(sa.select(_ABOUT)).first()
-        if about and about.format > FORMAT:
-            raise StateError(
-                f"The ledger at {self._address} has format {about.format}, and this fileloop "
-                f"reads up to {FORMAT}. It was left untouched. Upgrade fileloop."
-            )
-        return about.id if about else None
+            # The format alone comes first: it is the one column that every later format keeps.
+            found = connection.scalar(sa.select(_ABOUT.c.format))
+            if found is not None and found > FORMAT:
+                raise StateError(
+                    f"The ledger at {self._address} has format {found}, and this fileloop "
+                    f"reads up to {FORMAT}. It was left untouched. Upgrade fileloop."
+                )
+            return connection.scalar(sa.select(_ABOUT.c.id))
 
     def create(self) -> str:
         """Make the ledger and return its id. The caller holds a lock."""
@@ -98,6 +102,8 @@ class Ledger:
             for file, record in records.items()
         ]
         with self.errors(), self.engine.begin() as connection:
+            if self.is_shared:
+                self._refuse_if_overtaken(connection, pipeline, revision)
             connection.execute(upsert, rows)
 
     def close(self) -> None:
@@ -108,12 +114,33 @@ class Ledger:
         try:
             yield
         except sa.exc.DBAPIError as error:
-            cause = scrub(" ".join(str(error.orig).split()), self._url)
-            passing = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
-            hint = "" if passing else " If it is damaged, delete it: the target has its history."
+            # Later lines quote the statement, or guess at causes.
+            cause = scrub(str(error.orig), self._url).strip().partition("\n")[0].rstrip(".")
+            code = getattr(error.orig, "sqlite_errorname", "") or getattr(error.orig, "pgcode", "")
+            if (code or "").startswith(_DAMAGE):
+                raise self.damaged(cause) from None
             raise StateError(
-                f"The ledger at {self._address} cannot be used: {cause}.{hint}", retryable=passing
+                f"The ledger at {self._address} cannot be used: {cause}.",
+                retryable=isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError),
             ) from None
+
+    def damaged(self, cause: str) -> StateError:
+        cure = "Delete it" if self._path else f"Drop the tables {_ABOUT.name} and {_RECORDS.name}"
+        return StateError(
+            f"The ledger at {self._address} is damaged: {cause}. "
+            f"{cure}, and the next run makes a new ledger from the history in the target."
+        )
+
+    def _refuse_if_overtaken(self, connection: sa.Connection, pipeline: str, revision: int) -> None:
+        """A restart of the server frees the lock of a process that still thinks it holds it."""
+        connection.execute(sa.select(_ABOUT.c.id).with_for_update())
+        newest = sa.select(sa.func.max(_RECORDS.c.revision)).where(_RECORDS.c.pipeline == pipeline)
+        if (connection.scalar(newest) or 0) >= revision:
+            raise StateError(
+                f"This run lost its lock on the ledger at {self._address}, and another run has "
+                "written since. The next run carries on from there.",
+                retryable=True,
+            )
 
     @property
     def _address(self) -> str:

@@ -1,6 +1,7 @@
 """Named locks that end with their process: on files, or in PostgreSQL beside a shared ledger."""
 
 import hashlib
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +10,12 @@ import sqlalchemy as sa
 
 from fileloop_assets.errors import StateError
 from fileloop_assets.state.ledger import Ledger
+
+_POLL_SECONDS = 0.05
+# Keep-alives free, within about a minute, the lock of a machine that vanished without a word.
+_KEEP_ALIVE = (
+    "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+)
 
 
 class Locks:
@@ -62,16 +69,18 @@ class Locks:
     @contextmanager
     def _in_database(self, name: str, wait: bool) -> Iterator[bool]:
         key = int.from_bytes(hashlib.sha256(f"fileloop {name}".encode()).digest()[:8], signed=True)
-        take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
+        take = sa.select(sa.func.pg_try_advisory_lock(key))
         with self._ledger.errors():
             connection = self._ledger.engine.connect()
         try:
             with self._ledger.errors():
-                # Keep-alives free the lock of a machine that vanished without closing its socket.
-                connection.exec_driver_sql("SET tcp_keepalives_idle = 30")
-                connection.exec_driver_sql("SET tcp_keepalives_interval = 10")
-                held = connection.scalar(sa.select(take(key))) is not False
-                connection.commit()
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                connection.exec_driver_sql(_KEEP_ALIVE)
+                if (connection.dialect.server_version_info or ()) >= (14,):
+                    connection.exec_driver_sql("SET idle_session_timeout = 0")
+                # A wait inside the server would be deaf to Ctrl-C, and cut by statement_timeout.
+                while not (held := bool(connection.scalar(take))) and wait:
+                    time.sleep(_POLL_SECONDS)
             yield held
         finally:
             with suppress(sa.exc.SQLAlchemyError):
