@@ -93,8 +93,8 @@ def test_a_green_partition_shows_its_rows_and_a_red_one_leads_to_its_reason(dev,
 def test_one_partition_can_be_materialized_from_the_ui(dev, page):
     before = dev.instance.get_runs_count()
     page.goto(f"{dev.url}/assets/sales/pivoted?view=partitions&partition=a.csv")
-    page.get_by_test_id("materialize-button").click()
-    page.get_by_text("Launch 1 run").or_(page.get_by_text("Launch run")).first.click()
+    page.get_by_role("button", name="Materialize").first.click()
+    page.get_by_role("button", name="Launch").click()
     run = dev.wait_for_run(before)
     assert (run.is_success, run.tags["dagster/partition"]) == (True, "a.csv")
     # The sensor sees the pivoted partition and publishes it.
@@ -105,9 +105,9 @@ def test_a_backfill_from_the_ui_repairs_the_table(dev, page):
     dev.site.sql("UPDATE sales SET qty = 0")
     before = dev.instance.get_runs_count()
     page.goto(f"{dev.url}/asset-groups/sales")
-    page.get_by_test_id("materialize-button").click()
+    page.get_by_role("button", name="Materialize").first.click()
     page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-    page.get_by_test_id("launch-button").click()
+    page.get_by_role("button", name="Launch").click()
     run = dev.wait_for_run(before)
     assert "dagster/backfill" in run.tags
     dev.wait_for_run(before + 1)
