@@ -62,7 +62,8 @@ class Ledger:
                     f"The ledger at {self._address} has format {found}, and this fileloop "
                     f"reads up to {FORMAT}. It was left untouched. Upgrade fileloop."
                 )
-            return connection.scalar(sa.select(_ABOUT.c.id))
+            identity: str | None = connection.scalar(sa.select(_ABOUT.c.id))
+        return identity
 
     def create(self) -> str:
         """Make the ledger and return its id. The caller holds a lock."""
