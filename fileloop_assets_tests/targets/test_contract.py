@@ -54,6 +54,7 @@ def test_a_correction_replaces_only_its_own_rows(site):
     assert site.target.count_rows() == dict.fromkeys(set(names) - {"%.csv"}, 2) | {"a.csv": 1}
     assert site.target.count_rows(["a.csv", "none.csv"]) == {"a.csv": 1}
     assert site.target.count_rows([]) == {}
+    assert site.target.count_rows([*names, *map(str, range(50))]) == site.target.count_rows()
 
 
 def test_thousands_of_versions_go_in_one_commit(site):

@@ -1,8 +1,9 @@
 """PostgreSQL. Reads go through psycopg2, which is quick to import; a commit runs on ADBC."""
 
 import hashlib
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
@@ -11,6 +12,7 @@ from fileloop_assets.targets.columns import FILE_NAME, Capacity, Column, capacit
 from fileloop_assets.targets.database import (
     CONNECT_SECONDS,
     VALUE,
+    Condition,
     Database,
     Place,
     numbered,
@@ -50,7 +52,6 @@ class Postgres(Database):
         FILE_NAME: 'text COLLATE "C"',
     }
     most_columns = 1600
-    most_parameters = 500
     holds_nul = False
 
     def uri(self) -> str:
@@ -103,6 +104,16 @@ class Postgres(Database):
 
     def capacity(self, declared: str) -> Capacity:
         return Capacity("decimal(18,2)") if declared == "money" else capacity_of(declared)
+
+    def among(self, column: str, values: Collection[object]) -> Iterator[Condition]:
+        if len(values) <= 20:
+            yield from super().among(column, values)
+        else:  # in one statement, since for each the planner may choose a pass over the table
+            listed = f"SELECT json_array_elements_text({VALUE}::text::json)"
+            yield (
+                f"{column} = ANY (ARRAY({listed}))",
+                [json.dumps(list(values), ensure_ascii=False)],
+            )
 
     def _catalog_rows(self, select: str, table: str, rest: str = "") -> list[Any]:
         """`select` leaves a join open, to the table as `c`."""
