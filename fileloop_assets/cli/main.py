@@ -1,5 +1,7 @@
 """The `fileloop` command. Modules import their heavy parts late, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Any
@@ -21,6 +23,9 @@ _INTERRUPTED = 130
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        # A command makes many records that live to its end, and searching them for cycles is waste.
+        gc.set_threshold(200_000, 50, 50)
+        atexit.register(gc.freeze)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 # Under cron, the locale may have no way to write a file's name.

@@ -16,7 +16,7 @@ from fileloop_assets.loop.workers import Workers
 from fileloop_assets.settings.project import Project
 
 if TYPE_CHECKING:
-    import dagster as dg
+    from fileloop_assets.orchestration.launch import Instance
 
 _MOST_LINES = 20
 
@@ -28,7 +28,7 @@ class Runner:
         self._project = project
         self._stack = ExitStack()
         self._workers = self._stack.enter_context(Workers(project.settings.workers))
-        self._instance: dg.DagsterInstance | None = None
+        self._instance: Instance | None = None
 
     def __enter__(self) -> Self:
         return self

@@ -17,6 +17,7 @@ from fileloop_assets.loop.opened import Loop, Progress
 from fileloop_assets.state.files import FileRecord, Hold, Version
 
 _LARGEST_COMPANION = 1_000_000
+_SMALL_BYTES = 64_000
 
 
 class Fetched(NamedTuple):
@@ -85,7 +86,9 @@ def _decoded(loop: Loop, listed: Listed, data: bytes) -> str:
 
 
 def _in_parallel(loop: Loop, files: Sequence[Listed]) -> Iterator[Outcome]:
-    threads = loop.pipeline.source.connections
+    # Threads that copy small local files only fight over the interpreter's lock.
+    is_light = all(one.entry.quiet_since and one.entry.size < _SMALL_BYTES for one in files)
+    threads = 1 if is_light else loop.pipeline.source.connections
     size = max(1, min(32, len(files) // (threads * 4)))
     batches = [files[at : at + size] for at in range(0, len(files), size)]
     pool = ThreadPoolExecutor(threads)

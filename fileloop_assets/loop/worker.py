@@ -3,6 +3,7 @@
 It takes pickled tasks on standard input and answers on standard output, until its input ends.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -50,6 +51,7 @@ def main() -> None:
     # Whatever a user's transform prints must not land among the answers.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    gc.freeze()
     answer: object = "ready"
     while True:
         try:

@@ -4,12 +4,14 @@ The stock logs open a connection for each statement and commit each event alone,
 more than reading a small file. Name these in dagster.yaml; fileloop is correct without them.
 """
 
+import json
 import logging
+import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 import sqlalchemy as sa
@@ -23,31 +25,63 @@ from dagster._core.events import (
 from dagster._core.execution.context.data_version_cache import InputAssetVersionInfo
 from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage, SqlEventLogStorage
 from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
-from dagster._core.storage.event_log.schema import SqlEventLogStorageTable
+from dagster._core.storage.event_log.schema import AssetEventTagsTable, SqlEventLogStorageTable
 from dagster_postgres import PostgresEventLogStorage
 from dagster_postgres.utils import create_pg_engine
 
+_DATA_VERSION = "dagster/data_version"
+_Kind = dg.DagsterEventType
+_FIRST_SLOT = 77_310_000_000
+_SLOT = re.compile(r'(?<=: )"?7731000(\d{4})"?(?=[,}])')
 
-def store_events(
-    context: dg.AssetExecutionContext,
-    events: Sequence[dg.AssetMaterialization] | Sequence[dg.AssetObservation],
+
+class Markdown(str):
+    """Text that the UI renders."""
+
+
+class Materialized(NamedTuple):
+    partition: str
+    data_version: str
+    metadata: Mapping[str, str | int]
+
+
+def store_materialized(
+    context: dg.AssetExecutionContext, asset: dg.AssetKey, events: Sequence[Materialized]
 ) -> None:
-    """Record events of one kind and one asset in the run. Yielded events cannot be batched."""
-    _store(
-        context,
-        [
-            (dg.DagsterEventType.ASSET_MATERIALIZATION, StepMaterializationData(event))
-            if isinstance(event, dg.AssetMaterialization)
-            else (dg.DagsterEventType.ASSET_OBSERVATION, AssetObservationData(event))
-            for event in events
-        ],
-    )
+    """Record partitions of one asset in the run. Yielded events cannot be batched."""
+
+    def entry(event: Materialized) -> dg.EventLogEntry:
+        metadata = {
+            name: dg.MetadataValue.md(str(value)) if isinstance(value, Markdown) else value
+            for name, value in event.metadata.items()
+        }
+        tags = {_DATA_VERSION: event.data_version}
+        materialization = dg.AssetMaterialization(asset, None, metadata, event.partition, tags)
+        return _entry(
+            context, _Kind.ASSET_MATERIALIZATION, StepMaterializationData(materialization)
+        )
+
+    log = context.instance.event_log_storage
+    if isinstance(log, _Batching) and len(events) > 1:
+        log.store_alike(events[:-1], entry)
+        events = events[-1:]
+    _store(context, [entry(event) for event in events])
+
+
+def store_reasons(
+    context: dg.AssetExecutionContext, asset: dg.AssetKey, reasons: Mapping[str, str]
+) -> None:
+    """Leave each failed partition's reason among its events."""
+    kind = _Kind.ASSET_OBSERVATION
+    seen = [dg.AssetObservation(asset, None, {"reason": why}, key) for key, why in reasons.items()]
+    _store(context, [_entry(context, kind, AssetObservationData(one)) for one in seen])
 
 
 def plan_partitions(context: dg.AssetExecutionContext, asset: dg.AssetKey, keys: list[str]) -> None:
     """Say that the run meant to materialize these keys, so that they turn red when it fails."""
-    kind = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED
-    _store(context, [(kind, AssetMaterializationPlannedData(asset, key)) for key in keys])
+    kind = _Kind.ASSET_MATERIALIZATION_PLANNED
+    plans = [AssetMaterializationPlannedData(asset, key) for key in keys]
+    _store(context, [_entry(context, kind, plan) for plan in plans])
 
 
 def pin_provenance(context: dg.AssetExecutionContext, upstream: dg.AssetKey) -> None:
@@ -66,37 +100,57 @@ def pin_provenance(context: dg.AssetExecutionContext, upstream: dg.AssetKey) -> 
         )
 
 
-def _store(
-    context: dg.AssetExecutionContext, events: list[tuple[dg.DagsterEventType, Any]]
-) -> None:
-    job, run = context.job_name, context.run.run_id
-    step = context.get_step_execution_context().step.key
-    entries = [
-        dg.EventLogEntry(  # type: ignore[no-untyped-call]
-            error_info=None,
-            level=logging.INFO,
-            user_message="",
-            run_id=run,
-            timestamp=time.time(),
-            step_key=step,
-            job_name=job,
-            dagster_event=dg.DagsterEvent(kind.value, job, event_specific_data=data, step_key=step),
-        )
-        for kind, data in events
-    ]
+def _entry(context: dg.AssetExecutionContext, kind: _Kind, data: Any) -> dg.EventLogEntry:
+    job, step = context.job_name, context.get_step_execution_context().step.key
+    return dg.EventLogEntry(  # type: ignore[no-untyped-call]
+        error_info=None,
+        level=logging.INFO,
+        user_message="",
+        run_id=context.run.run_id,
+        timestamp=time.time(),
+        step_key=step,
+        job_name=job,
+        dagster_event=dg.DagsterEvent(kind.value, job, event_specific_data=data, step_key=step),
+    )
+
+
+def _store(context: dg.AssetExecutionContext, entries: list[dg.EventLogEntry]) -> None:
     if entries:
         context.instance.event_log_storage.store_event_batch(entries)
 
 
 class _Batching(SqlEventLogStorage):
+    def store_alike(
+        self, events: Sequence[Materialized], entry: Callable[[Materialized], dg.EventLogEntry]
+    ) -> None:
+        """Dagster serializes one event of each layout, with slots where the others' values go."""
+        models: dict[object, tuple[dict[str, Any], list[Any]]] = {}
+        rows, tags = [], []
+        for event in events:
+            values = [event.partition, event.data_version, *event.metadata.values()]
+            layout = (*event.metadata, *map(type, values))
+            if layout not in models:
+                slots: list[Any] = [type(v)(_FIRST_SLOT + at) for at, v in enumerate(values)]
+                metadata = dict(zip(event.metadata, slots[2:], strict=True))
+                row = self._event_to_row(entry(Materialized(slots[0], slots[1], metadata)))
+                models[layout] = row, _SLOT.split(row["event"])
+            row, pieces = models[layout]
+            filled = pieces.copy()
+            filled[1::2] = [json.dumps(values[int(slot)]) for slot in pieces[1::2]]
+            rows.append({**row, "partition": event.partition, "event": "".join(filled)})
+            tag = {"asset_key": row["asset_key"], "event_timestamp": row["timestamp"]}
+            tags.append({**tag, "key": _DATA_VERSION, "value": event.data_version})
+        with self.index_transaction() as connection:
+            ids = _insert(connection, rows)
+            tagged = [{**tag, "event_id": id} for tag, id in zip(tags, ids, strict=True)]
+            connection.execute(AssetEventTagsTable.insert(), tagged)
+
     def store_event_batch(self, events: Sequence[dg.EventLogEntry]) -> None:
         batch = [event for event in events if event.dagster_event_type in ASSET_EVENTS]
         if batch:
-            table = SqlEventLogStorageTable
-            insert = table.insert().returning(table.c.id)
             rows = [self._event_to_row(event) for event in batch]
             with self.index_transaction() as connection:
-                ids = sorted(connection.execute(insert, rows).scalars())
+                ids = _insert(connection, rows)
                 self._store_asset_event_tags(connection, batch, ids)
                 # An asset's own row only shows its last event of each kind.
                 kinds = [(row["asset_key"], row["dagster_event_type"]) for row in rows]
@@ -105,6 +159,11 @@ class _Batching(SqlEventLogStorage):
         for event in events:
             if event.dagster_event_type not in ASSET_EVENTS:
                 self.store_event(event)
+
+
+def _insert(connection: sa.Connection, rows: list[dict[str, Any]]) -> list[int]:
+    table = SqlEventLogStorageTable
+    return sorted(connection.execute(table.insert().returning(table.c.id), rows).scalars())
 
 
 class SqliteEventLog(_Batching, ConsolidatedSqliteEventLogStorage):

@@ -15,9 +15,11 @@ from fileloop_assets.orchestration.home import dagster_environment
 from fileloop_assets.orchestration.keys import job_name, op_name
 from fileloop_assets.orchestration.runs import live_runs
 
+Instance = dg.DagsterInstance
+
 
 @contextmanager
-def open_instance(loop: Loop) -> Iterator[dg.DagsterInstance]:
+def open_instance(loop: Loop) -> Iterator[Instance]:
     os.environ.update(dagster_environment(loop.project))
     try:
         # Two processes that create an instance at once trip over each other's tables.
@@ -31,7 +33,7 @@ def open_instance(loop: Loop) -> Iterator[dg.DagsterInstance]:
         yield instance
 
 
-def execute(instance: dg.DagsterInstance, loop: Loop, request: Request, sync: Sync) -> None:
+def execute(instance: Instance, loop: Loop, request: Request, sync: Sync) -> None:
     """Run the job on a loop that is open already. Failed files are no error here."""
     name = loop.pipeline.name
     live_runs(instance, loop)

@@ -1,7 +1,7 @@
 """What the UI shows about a partition and about the summary."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dagster as dg
@@ -11,6 +11,7 @@ from fileloop_assets.loop.opened import Loop
 from fileloop_assets.loop.sync import Report
 from fileloop_assets.loop.verdict import verdict
 from fileloop_assets.names import FILE_COLUMN
+from fileloop_assets.orchestration.event_log import Markdown
 from fileloop_assets.orchestration.keys import asset_keys
 from fileloop_assets.shaping.outcomes import PREVIEW_COLUMNS, Shaped
 from fileloop_assets.state.files import FileRecord
@@ -18,7 +19,9 @@ from fileloop_assets.state.files import FileRecord
 MOST_LINES = 200
 _MOST_NAMES = 100
 _LONGEST_CELL = 80
-_MARKUP = re.compile(r"[\\`*_{}\[\]<>()#!|~&$:@]|(?<=www)\.")
+_MARKUP = re.compile(r"[\\`*_\[\]<>()#!|~&$:@](?<![^\W_]_(?=[^\W_]))")
+"""An underscore between letters or digits means nothing in Markdown."""
+_CELL_END = "\0"
 
 Metadata = dict[str, Any]
 
@@ -47,7 +50,7 @@ def pivoted_metadata(record: FileRecord, shaped: Shaped | None) -> Metadata:
         metadata["read_as"] = "; ".join(f"{what}: {how}" for what, how in shaped.decided.items())
         if shaped.preview:
             rows_shown = [[cell and cell[:_LONGEST_CELL] for cell in row] for row in shaped.preview]
-            metadata["preview"] = markdown_table(names[:PREVIEW_COLUMNS], rows_shown)
+            metadata["preview"] = _table(names[:PREVIEW_COLUMNS], rows_shown)
     return metadata
 
 
@@ -73,13 +76,10 @@ def summary_metadata(loop: Loop, report: Report, table_rows: int) -> Metadata:
     if report.notes:
         metadata["column_changes"] = markdown_list(report.notes)
     if not_loaded:
-        metadata["not_loaded"] = markdown_table(["file", "state", "reason"], not_loaded)
+        metadata["not_loaded"] = dg.MetadataValue.md(
+            _table(["file", "state", "reason"], not_loaded)
+        )
     return metadata
-
-
-def markdown_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> dg.MetadataValue[str]:
-    lines = [_row(names), "|" + "---|" * len(names), *map(_row, rows[:MOST_LINES])]
-    return dg.MetadataValue.md("\n".join(lines) + _rest(len(rows)))
 
 
 def markdown_list(lines: Sequence[str]) -> dg.MetadataValue[str]:
@@ -87,22 +87,28 @@ def markdown_list(lines: Sequence[str]) -> dg.MetadataValue[str]:
     return dg.MetadataValue.md(shown + _rest(len(lines)))
 
 
+def _table(names: Sequence[str], rows: Sequence[Sequence[str | None]]) -> Markdown:
+    lines = [_row(names), "|" + "---|" * len(names), *map(_row, rows[:MOST_LINES])]
+    return Markdown("\n".join(lines) + _rest(len(rows)))
+
+
 def _changes(report: Report) -> dg.MetadataValue[str]:
     done = report.published
     kinds: Mapping[str, Mapping[str, int]] = vars(done) if done else {}
-    rows = [(file, kind, count) for kind, files in kinds.items() for file, count in files.items()]
+    rows = [(file, kind, str(n)) for kind, files in kinds.items() for file, n in files.items()]
     if not rows:
         return dg.MetadataValue.text("No rows changed.")
-    return markdown_table(["file", "change", "rows"], rows)
+    return dg.MetadataValue.md(_table(["file", "change", "rows"], rows))
 
 
-def _row(cells: Iterable[object]) -> str:
-    return "| " + " | ".join("" if cell is None else _as_text(str(cell)) for cell in cells) + " |"
+def _row(cells: Sequence[str | None]) -> str:
+    joined = _CELL_END.join([(cell or "").replace(_CELL_END, "") for cell in cells])
+    return f"| {_as_text(joined).replace(_CELL_END, ' | ')} |"
 
 
 def _as_text(text: str) -> str:
     """Users' text, safe from being taken for Markdown, HTML or a link."""
-    return text if text.isalnum() else _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split())).replace("www.", r"www\.")
 
 
 def _rest(count: int) -> str:

@@ -9,7 +9,12 @@ import dagster as dg
 from fileloop_assets.loop.opened import Loop
 from fileloop_assets.loop.sync import Report
 from fileloop_assets.loop.verdict import mark, verdict
-from fileloop_assets.orchestration.event_log import plan_partitions, store_events
+from fileloop_assets.orchestration.event_log import (
+    Materialized,
+    plan_partitions,
+    store_materialized,
+    store_reasons,
+)
 from fileloop_assets.orchestration.keys import asset_keys, partition_key, partitions_name
 from fileloop_assets.orchestration.metadata import pivoted_metadata, raw_metadata
 from fileloop_assets.records import VersionId
@@ -59,8 +64,8 @@ def report_partitions(
             # The UI blames a partition's last plan, so one that may have been red is planned anew.
             planned = [] if asked else [*red, *(file for file in green if file not in unknown)]
             plan_partitions(context, asset, [partition_key(file) for file in planned])
-            store_events(context, list(green.values()))
-            store_events(context, [_observation(asset, *one) for one in red.items()])
+            store_materialized(context, asset, list(green.values()))
+            store_reasons(context, asset, {partition_key(file): why for file, why in red.items()})
             reasons |= red
     if pivoted in selected:
         with loop.locked() as book:
@@ -77,7 +82,7 @@ def _sorted_out(
     records: Sequence[FileRecord],
     *,
     asked: bool,
-) -> tuple[dict[str, dg.AssetMaterialization], dict[str, str]]:
+) -> tuple[dict[str, Materialized], dict[str, str]]:
     """The events of the green files, and the reasons of the red ones."""
     is_raw = asset.path[-1] == "raw"
     green, red = {}, {}
@@ -85,15 +90,11 @@ def _sorted_out(
         done = _is_done(record, is_raw=is_raw)
         # A file that was never fetched stays grey, unless this run was asked for it by its key.
         if done and (asked or record.versions):
-            green[record.file] = _materialization(loop, report, asset, record, is_raw=is_raw)
+            green[record.file] = _materialized(loop, report, record, is_raw=is_raw)
         elif not done and (asked or verdict(record).state == "failed"):
             reason = str(verdict(record).reason)
             red[record.file] = reason if record.file in reason else f"{record.file}: {reason}"
     return green, red
-
-
-def _observation(asset: dg.AssetKey, file: str, reason: str) -> dg.AssetObservation:
-    return dg.AssetObservation(asset, metadata={"reason": reason}, partition=partition_key(file))
 
 
 def _is_done(record: FileRecord, *, is_raw: bool) -> bool:
@@ -107,22 +108,14 @@ def _is_done(record: FileRecord, *, is_raw: bool) -> bool:
     return last.part is not None
 
 
-def _materialization(
-    loop: Loop, report: Report, asset: dg.AssetKey, record: FileRecord, *, is_raw: bool
-) -> dg.AssetMaterialization:
-    last = record.last
+def _materialized(loop: Loop, report: Report, record: FileRecord, *, is_raw: bool) -> Materialized:
+    key, last = partition_key(record.file), record.last
+    version = last.hash[:16] if last else "unfetched"
     if is_raw:
-        metadata, version = raw_metadata(loop, record), last and last.hash[:16]
-    else:
-        staged = report.staged.get(VersionId(record.file, last.number)) if last else None
-        metadata = pivoted_metadata(record, staged.shaped if staged else None)
-        version = last and f"{last.hash[:16]}-{last.recipe}"
-    return dg.AssetMaterialization(
-        asset,
-        metadata=metadata,
-        partition=partition_key(record.file),
-        tags={"dagster/data_version": version} if version else None,
-    )
+        return Materialized(key, version, raw_metadata(loop, record))
+    staged = report.staged.get(VersionId(record.file, last.number)) if last else None
+    metadata = pivoted_metadata(record, staged.shaped if staged else None)
+    return Materialized(key, f"{version}-{last.recipe}" if last else version, metadata)
 
 
 def _batched(items: Sequence[T]) -> Iterator[Sequence[T]]:

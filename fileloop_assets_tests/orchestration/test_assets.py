@@ -254,3 +254,24 @@ def test_any_name_has_a_safe_key_that_leads_back_to_it(name):
 
 def test_a_plain_name_is_its_own_key():
     assert partition_key("2026/销售_01-a.xlsx") == "2026/销售_01-a.xlsx"
+
+
+def test_the_faster_log_stores_what_the_stock_one_does(site, instance):
+    names = ["77310000001.csv", 'a "b", \\u00e9é.csv', "c.csv"]
+    for name in names:
+        site.put(name, 'item,qty\n"77310000000,",77310000002\n')
+    stock_instance = dg.DagsterInstance.ephemeral()
+    keys = [partition_key(name) for name in names]
+
+    def stored(by):
+        by.add_dynamic_partitions("sales_files", keys)
+        assert materialize(site, by, None, keys[0], keys[-1]).success
+        tags = by.event_log_storage.get_latest_tags_by_partition(
+            PIVOTED, dg.DagsterEventType.ASSET_MATERIALIZATION, ["dagster/data_version"]
+        )
+        records = [r for key in (RAW, PIVOTED) for r in by.fetch_materializations(key, 9).records]
+        return tags, [record.asset_materialization for record in records]
+
+    expected = stored(stock_instance)
+    assert (len(expected[0]), len(expected[1])) == (3, 6)
+    assert stored(instance) == expected
