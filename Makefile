@@ -25,7 +25,7 @@ lint: dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 # Many tests start the program, which would compile itself each time under PYTHONDONTWRITEBYTECODE.
 dev: .venv/.dev ## Set up .venv with the development tools
