@@ -1,19 +1,24 @@
-"""Delimited text as blocks of rows. Arrow parses a regular block; `fields` takes any other."""
+"""Delimited text as blocks of rows. Polars parses a regular block; `fields` takes any other."""
 
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
 from types import MappingProxyType
 
 import polars as pl
-import pyarrow as pa
-from pyarrow import csv
 
 from fileloop_assets.errors import BadFile
-from fileloop_assets.readers.fields import LINE, OpenQuote, find_separator, records, well_quoted
+from fileloop_assets.readers.fields import (
+    LINE,
+    OpenQuote,
+    find_separator,
+    opening_quote,
+    records,
+    well_quoted,
+)
 from fileloop_assets.readers.source import FIELDS, SURPLUS, Row
 from fileloop_assets.readers.text import PIECE, pieces
 from fileloop_assets.settings.reading import Limits, Read
@@ -44,6 +49,7 @@ class Delimited:
         self.separator: str | None = self._mark
         self.last_line: str | None = None
         self.ends_line = True
+        self.is_tidy = not self.is_small  # small files are looked over together, at less cost
         self._wants_last_line = read.trailer is not None
         self._head: list[Row] = []
 
@@ -64,6 +70,7 @@ class Delimited:
             end = len(text) if is_last else _last_row_end(text)
             self._note_ending(text[:end])
             start, number = self._passed_over(text[:end], number, first)
+            self.is_tidy = self.is_tidy and _is_tidy(text[start:end], self._mark)
             while number >= first and start < end:
                 frame, used = self._parsed(text[start:end], number, columns, is_last)
                 start, number = start + used, number + frame.height
@@ -123,6 +130,15 @@ class Delimited:
         return _frame(rows, columns, number), used
 
 
+def _is_tidy(text: str, separator: str) -> bool:
+    if not text.isascii() or any(mark in text for mark in '"\t\v\f' if mark != separator):
+        return False
+    edge = rf"[\x{{{ord(separator):x}}}\r\n]"
+    return " " not in text or not (
+        text[0] == " " or text[-1] == " " or _has(text, f" {edge}|{edge} ")
+    )
+
+
 def _never_ends(number: int) -> BadFile:
     return BadFile(
         f"row {number} does not end: a quote in it is never closed, or the file is cut off. "
@@ -144,37 +160,32 @@ def _last_row_end(text: str) -> int:
     return last
 
 
-@cache
-def _options(
-    separator: str, width: int
-) -> tuple[csv.ReadOptions, csv.ParseOptions, csv.ConvertOptions]:
-    names = [str(at) for at in range(width)]
-    return (
-        csv.ReadOptions(use_threads=False, column_names=names, block_size=4 * PIECE),
-        csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
-        csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    )
-
-
 def _regular(text: str, separator: str, columns: range) -> pl.DataFrame | None:
     """The rows, if each has as many fields as the first and every quote is in its place."""
-    if not separator.isascii():
+    if "\r" in text and "\n" not in text and '"' not in text:
+        text = text.replace("\r", "\n")
+    if not separator.isascii() or ("\r" in text and _has(text, r"\r(?:[^\n]|\z)")):
         return None
-    if '"' in text and not pl.Series([text]).str.contains(well_quoted(separator))[0]:
+    quoted = '"' in text and _has(text, well_quoted(separator))
+    if '"' in text and not quoted and _has(text, opening_quote(separator)):
         return None
     width = next((len(row) for row, _ in records(text, separator) if row != [""]), 0)
     if not columns.stop <= width <= columns.stop + _MOST_SPARE_FIELDS:
         return None
+    names = list(map(str, range(width)))
     try:
-        table = csv.read_csv(pa.BufferReader(text.encode()), *_options(separator, width))
-    except pa.ArrowInvalid:
+        # A first row of our own keeps polars from taking "x^" for the start of a zlib stream.
+        frame = pl.read_csv(
+            f"{separator * (width - 1)}\n{text}".encode(),
+            has_header=False,
+            separator=separator,
+            quote_char='"' if quoted else None,
+            schema=dict.fromkeys(names, pl.String),
+        ).slice(1)
+    except pl.exceptions.PolarsError:
         return None
-    frame = pl.DataFrame(table)
+    if frame.to_series(-1).has_nulls() and _has_short_rows(frame, text, separator, quoted):
+        return None
     if width == len(columns):
         return frame
     wanted, beyond = frame.columns[columns.start : columns.stop], frame[:, columns.stop :]
@@ -182,6 +193,22 @@ def _regular(text: str, separator: str, columns: range) -> pl.DataFrame | None:
         surplus = pl.coalesce(pl.col(filled).str.strip_chars().replace("", None))
         return frame.select(*wanted, surplus.alias(SURPLUS))
     return frame[wanted]
+
+
+def _has(text: str, pattern: str) -> bool:
+    return bool(pl.Series([text]).str.contains(pattern)[0])
+
+
+def _has_short_rows(frame: pl.DataFrame, text: str, separator: str, quoted: bool) -> bool:
+    """Polars pads a short row with nulls, so the separators are counted. In doubt, yes."""
+    blank = frame.select(pl.all_horizontal(pl.all().is_null())).to_series().sum()
+    if blank:
+        return blank < frame.to_series(-1).null_count()
+    found = text.count(separator)
+    if quoted:
+        inside = pl.all().str.count_matches(separator, literal=True).sum()
+        found -= sum(frame.select(inside).row(0))
+    return found != frame.height * (frame.width - 1)
 
 
 def _frame(rows: list[list[str]], columns: range, number: int) -> pl.DataFrame:

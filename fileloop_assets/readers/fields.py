@@ -62,12 +62,15 @@ def _quoted_record(text: str, separator: str, at: int) -> tuple[list[str], int]:
     raise AssertionError("the pattern matches at the end of any text")
 
 
-@cache
+def opening_quote(separator: str) -> str:
+    """The pattern, for polars, of a quote that may open a field, unlike an inch mark."""
+    return rf'(?:\A|[\x{{{ord(separator):x}}}\r\n]) *=?"'
+
+
 def well_quoted(separator: str) -> str:
     """The pattern, for polars, of text whose quotes any CSV parser reads as `records` does."""
     mark = f"\\x{{{ord(separator):x}}}"
-    bare = rf'(?: *[^"={mark}\r\n ][^{mark}\r\n]*| *=[^"{mark}\r\n]*| *)'
-    field = rf'(?:"(?:[^"]|"")*"|{bare})'
+    field = rf'(?:"(?:[^"]|"")*"|[^"{mark}\r\n]*)'
     return rf"\A{field}(?:[{mark}\r\n]{field})*\z"
 
 

@@ -18,6 +18,7 @@ from fileloop_assets.shaping.reasons import quoted
 _BODY_ROWS = 8
 _NOTE_ROWS = 6
 _MOST_AMOUNTS = 12
+_AMOUNTS = {looks.NUMBER, looks.YEAR}
 
 Frames = Callable[[], Iterator[pl.DataFrame]]
 
@@ -106,15 +107,16 @@ def check_no_total(
                 f"count them twice. Set read.footer_rows to {behind} to leave it out, or to 0 to "
                 "load it."
             )
-        if {looks.NUMBER, looks.YEAR} & set(kinds(row.cells)):
+        if _AMOUNTS & set(kinds(row.cells)):
             break
 
 
 def adds_up(total: Row, frames: Frames) -> bool:
     """Whether some number in the row is the sum of those above it, subtotals aside or not."""
-    amounts = [
-        at for at, sort in enumerate(kinds(total.cells)) if sort in (looks.NUMBER, looks.YEAR)
-    ]
+    # What stands before the label, such as a row's number, is no amount.
+    label = next((at for at, text in enumerate(total.cells) if looks.mentions_total([text])), 0)
+    numeric = [at for at, sort in enumerate(kinds(total.cells)) if sort in _AMOUNTS]
+    amounts = [at for at in numeric if at >= label] or numeric
     sums: dict[tuple[int, str, bool], float] = {}
     rows = 0
     for frame in frames():

@@ -13,10 +13,7 @@ from fileloop_assets.shaping.reasons import quoted
 
 _BODY_ROWS = 8
 _MOST_PREAMBLE = 6
-_UNIT = re.compile(
-    r"[(\[（].*[)\]）]|%|°\w?|[$€£¥]|[kmµc]?(?:g|m|l|w|wh|s)|t|h|min|pcs|eur|usd|gbp|cny|[万千]?元",
-    re.IGNORECASE,
-)
+_UNIT = re.compile(r"[(\[（].*[)\]）]|%|°\w?|kg|km|[cm]m|kwh?|pcs", re.IGNORECASE)
 
 
 def find_header(head: Sequence[Row], *, sure: bool) -> Row:
@@ -32,6 +29,7 @@ def find_header(head: Sequence[Row], *, sure: bool) -> Row:
     _check_is_not_data(header, below)
     _check_is_whole(header, rows[at - 1] if at else None, body, below)
     _check_has_no_rival(rows[at:])
+    _check_titles_are_no_table(rows[:at], header)
     return header
 
 
@@ -118,7 +116,7 @@ def _check_is_not_data(header: Row, below: list[str]) -> None:
     raise BadFile(
         f"row {header.number} would be the header, but {quoted(header.cells[alike[0]])} in it "
         "looks like data. Set read.column_names if there is no header, or read.header_row to say "
-        "where it is."
+        "where it is, or check read.separator."
     )
 
 
@@ -164,11 +162,27 @@ def _check_has_no_rival(rows: list[Row]) -> None:
             one_column = at == 1 and filled(rows[0].cells) == 1
             is_new = rows[at].cells != rows[0].cells and not DATA & set(own)
             if is_new and (stands_out or one_column) and WORD in own:
-                raise BadFile(
-                    f"row {rows[0].number} and row {rows[at].number} could each be the header. "
-                    "Set read.header_row, or read.range for one block."
-                )
+                raise _rivals(rows[0], rows[at])
             return
+
+
+def _check_titles_are_no_table(titles: list[Row], header: Row) -> None:
+    """Refuses to pass over names with numbers under them, though a wider table follows."""
+    for top, *pair in zip(titles, titles[1:], titles[2:], strict=False):
+        own, below = kinds(top.cells), [kinds(row.cells).ljust(len(top.cells)) for row in pair]
+        amounts = any(
+            sort == WORD and all(row[at] == looks.NUMBER for row in below)
+            for at, sort in enumerate(own)
+        )
+        if amounts and filled(top.cells) > 1 and not DATA & set(own) and not _is_caption(top):
+            raise _rivals(top, header)
+
+
+def _rivals(upper: Row, lower: Row) -> BadFile:
+    return BadFile(
+        f"row {upper.number} and row {lower.number} could each be the header. "
+        "Set read.header_row, or read.range for one block."
+    )
 
 
 def joined_names(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -16,8 +16,12 @@ from fileloop_assets.shaping.cells import ROW
 from fileloop_assets.shaping.reasons import listed, quoted
 from fileloop_assets.shaping.series import blanks
 
-# Only beside such text could a stored number be taken for anything else.
-_CALLS_FOR_MARKS = r"^[^a-z]*[0-9](?:[,，]|\.[0-9]{3}\.)[0-9]"
+# A stored number could be misread only beside text such as 1,5, or if it is as long as 6.02e23.
+_TYPED_IN = pl.col("text").filter(pl.col("kind") == int(CellKind.TEXT)).unique()
+_CALLS_FOR_MARKS = (
+    _TYPED_IN.str.contains(r"^[^a-z]*[0-9](?:[,，]|\.[0-9]{3}\.)[0-9]").any()
+    | ((pl.col("kind") == int(CellKind.NUMBER)) & (pl.col("text").str.len_bytes() > 18)).any()
+)
 _SERIAL_OF_1970 = {False: 25_569, True: 24_107}
 _NEAR_DAYS = 20 * 365
 _FIRST_SERIAL = 367  # below it lie counts and the days that Excel gets wrong
@@ -66,6 +70,7 @@ class Sheet:
     separator: str | None = None
     is_small = True
     ends_line = True
+    is_tidy = False
 
     def __init__(self, grid: Grid, read: Read) -> None:
         self.sheet: str | None = grid.sheet
@@ -103,13 +108,7 @@ def _marked(grid: Grid, read: Read) -> list[pl.Series]:
     columns, kinds = grid.cells.get_columns(), grid.kinds.get_columns()
     if not columns:
         return []
-    cells = pl.concat([one.alias("") for one in columns])
-    typed_in = cells.filter(pl.concat([one.alias("") for one in kinds]) == CellKind.TEXT)
-    everywhere = (
-        bool(read.decimal == "," or read.thousands)
-        or typed_in.str.contains(_CALLS_FOR_MARKS).any()
-        or cells.filter(cells.str.len_bytes() > 18).str.contains("^-?[0-9]+$").any()  # 6.02e23
-    )
+    everywhere = bool(read.decimal == "," or read.thousands) or _calls_for_marks(columns, kinds)
     for at, (texts, kind) in enumerate(zip(columns, kinds, strict=True)):
         present = kind.unique().to_list()
         if CellKind.NUMBER not in present or not (everywhere or CellKind.DATE in present):
@@ -124,6 +123,11 @@ def _marked(grid: Grid, read: Read) -> list[pl.Series]:
             near = numbers & _near_dates(texts, dates, grid.from_1904)
             columns[at] = (mark + texts).zip_with(near, columns[at])
     return columns
+
+
+def _calls_for_marks(columns: list[pl.Series], kinds: list[pl.Series]) -> bool:
+    whole = pl.DataFrame({"text": pl.concat(columns), "kind": pl.concat(kinds)})
+    return bool(whole.select(_CALLS_FOR_MARKS).item())
 
 
 def _near_dates(texts: pl.Series, dates: pl.Series, from_1904: bool) -> pl.Series:

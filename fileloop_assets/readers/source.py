@@ -29,6 +29,9 @@ class Source(Protocol):
     last_line: str | None
     """The last line that is not blank, once `blocks` has reached it."""
     ends_line: bool
+    """Whether the text ends with a line end, once `blocks` has reached it."""
+    is_tidy: bool
+    """True if no cell given so far can need trimming or composing."""
 
     def head(self, rows: int) -> list[Row]:
         """The first rows, blank ones too."""

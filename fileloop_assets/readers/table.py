@@ -69,6 +69,10 @@ class Table:
         self.cells = sum(frame.height for frame in self._held or ()) * len(self.headers)
         self._note_faults()
 
+    @property
+    def is_tidy(self) -> bool:
+        return self._source.is_tidy
+
     def blocks(self) -> Iterator[pl.DataFrame]:
         wanted = [ROW, *map(str, self._names)]
         neutral = [ROW, *map(str, range(len(self._names)))]
@@ -219,7 +223,7 @@ class Table:
             if (
                 following == number + 1
                 and fields + more == width + 1
-                and len(short) * 4 <= max(frame.height, 8)
+                and len(short) <= max(2, frame.height // 4) < frame.height
             ):
                 raise BadFile(
                     f"rows {number} and {following} look like one row that a line break split. "

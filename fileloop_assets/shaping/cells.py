@@ -31,6 +31,10 @@ class Part(Protocol):
     faults: list[Fault]
     semicolons: bool
 
+    @property
+    def is_tidy(self) -> bool:
+        """True if no cell given so far can need trimming or composing."""
+
     def blocks(self) -> Iterator[pl.DataFrame]:
         """At least one frame: ROW, then a String column for each header. Callable again."""
 

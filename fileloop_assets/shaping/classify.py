@@ -14,7 +14,7 @@ FALSE_WORDS = ("false", "f", "no", "n", "0", "否")
 _WORD = rf"(?i:{'|'.join(forms.NULL_WORDS)})"
 NULL_WORD = rf"^{_WORD}$"
 _NUMERAL = r"[-+−－＋.,]?[0-9０-９][-+0-9０-９.,．，'’\s]*(?:[eE][-+]?[0-9]+)?"
-_NOT_JUST_TEXT = rf"^(?:{_NUMERAL}|{moments.MOMENT}|{_WORD}|(?i:true|false))$"
+_NOT_JUST_TEXT = rf"^(?:{_NUMERAL}|{moments.MOMENT}|{_WORD}|(?i:true|false)|#[A-Z].*)$"
 
 
 def tally(values: pl.DataFrame, spelling: Spelling) -> pl.DataFrame:
@@ -80,6 +80,7 @@ def _second_look(texts: pl.Series, spelling: Spelling) -> pl.DataFrame:
     form = pl.select(
         pl.when(texts.str.contains(NULL_WORD)).then(forms.WORD)
         .when(texts.str.contains("^(?i:true|false)$")).then(forms.BOOLEAN)
+        .when(texts.is_in(forms.ERROR_TEXTS)).then(forms.TEXT | forms.ERROR)
     ).to_series()  # fmt: skip
     form = patched(form, texts.str.contains(f"^{moments.MOMENT}$"), texts, moments.classify)
     measures = form.to_frame("form").with_columns(digits=0, scale=0)

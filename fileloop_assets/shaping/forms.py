@@ -31,7 +31,8 @@ NO_ORDER = NOT_DMY | NOT_MDY | NOT_YMD
 MARKED = 1 << 19
 SERIAL = 1 << 20  # a workbook's number that may be a date without its format
 FORMATTED = 1 << 21  # a number that read.date_format also takes
-CODE = 1 << 22  # 600 123 456 and 192.168.100.200, which are numbers only beside other numbers
+CODE = 1 << 22  # 600 123 456, 192.168.100.200 and 12E3: numbers only beside other numbers
+ERROR = 1 << 23  # text such as #DIV/0!, which a spreadsheet left in an export
 
 # Noncharacters, which Unicode keeps for a program's own use. One in front of a number says that it
 # was stored or computed as one, so that no decimal mark applies, whatever steps it goes through.
@@ -40,6 +41,7 @@ SERIAL_1900 = "\ufdd1"
 SERIAL_1904 = "\ufdd2"
 MARKS = STORED + SERIAL_1900 + SERIAL_1904
 
+ERROR_TEXTS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 NULL_WORDS = ("na", "n/a", "null", "nan", "-")
 
 

@@ -146,13 +146,10 @@ def _spelled_form(texts: pl.Series) -> pl.Series:
 def _taken_apart(texts: pl.Series) -> pl.DataFrame:
     """The day under each order, and the clock and offset in microseconds."""
     text = pl.col("text")
-    cut = text.str.find(r"(?:^|[Tt]|,? +)[0-9]{1,2}:").fill_null(text.str.len_bytes())
-    # The search counts bytes and slices count characters, so both ends are cut as bytes.
-    halves = texts.to_frame("text").select(text.cast(pl.Binary), cut=cut)
+    cut = text.str.find(r"(?:^|[Tt]|,? +)[0-9]{1,2}:").fill_null(text.str.len_chars())
+    halves = texts.to_frame("text").with_columns(cut=cut)
     halves = halves.select(
-        day=text.bin.head(pl.col("cut")).cast(pl.String),
-        clock=text.bin.slice(pl.col("cut")).cast(pl.String),
-        dated=pl.col("cut") > 0,
+        day=text.str.head("cut"), clock=text.str.slice("cut"), dated=pl.col("cut") > 0
     )
     distinct, codes = encoded(halves["day"])
     read = [read_day(day) for day in distinct.to_list()]

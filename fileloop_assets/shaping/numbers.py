@@ -21,6 +21,7 @@ _LOOKALIKES = dict(
     )
 )
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3}|[元円원]|kr\.?|zł|Kč|Fr\.)"
+_POINT_CURRENCIES = "[$£¥￥₹₩元円]"  # beside these, 1,234 is never one and a bit
 _DRESS = (
     (rf"^([-+(]?) ?{_CURRENCY} ?", "${1}"),
     (rf" ?{_CURRENCY}([-)]?)$", "${1}"),
@@ -28,7 +29,7 @@ _DRESS = (
     (r"^([^-+]+?) ?-$", "-${1}"),
     (r" %$", "%"),
 )
-_CODE = r"^(?:[0-9]{3} [0-9]{3} [0-9]{3}|[0-9]{1,3}(?:\.[0-9]{3}){3})$"
+_CODE = r"^(?:[0-9]{3} [0-9]{3} [0-9]{3}|[0-9]{1,3}(?:\.[0-9]{3}){3}|[0-9]{2,}E[0-9]+)$"
 _PADDED_OR_PHONE = r"^[-+]?0[0-9]|^\+[0-9 ]{7,}$"
 
 
@@ -112,6 +113,8 @@ def classify(texts: pl.Series, spelling: Spelling) -> pl.DataFrame:
         known = known & ~bare.str.contains(_PADDED_OR_PHONE + "|%")
     bare = bare.set(~known, "0")
     has_comma = bare.str.contains(",", literal=True)
+    if lenient and not spelling.decimal:
+        comma = comma & ~(point & has_comma & texts.str.contains(_POINT_CURRENCIES))
     by_comma = comma & (~point | has_comma)
     plain = patched(bare, ~by_comma, bare, lambda rest: _plain(rest, "."))
     plain = patched(plain, by_comma, bare, lambda rest: _plain(rest, ","))

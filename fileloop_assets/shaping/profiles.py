@@ -37,7 +37,7 @@ class Profile(NamedTuple):
     digits: int = 0
     scale: int = 0
     doubt: int = 0
-    """The forms, if any, that the file leaves open or that contradict a setting."""
+    """The forms, if any, that the file leaves open, that contradict a setting or are errors."""
 
 
 def summary(tallies: Sequence[Tally]) -> Summary:
@@ -77,6 +77,8 @@ def profile(found: Summary, told: Spelling, shown: int, semicolons: bool) -> Pro
         return text._replace(form=forms.MARKED)  # nobody has looked, so there may be marks
     if not kinds:
         return text._replace(kind=BLANK)
+    if seen & forms.ERROR and kinds != forms.TEXT and forms.TEXT not in (one[0] for one in found):
+        return text._replace(doubt=forms.ERROR)
     if kinds == forms.NUMBER:
         return _numbers(found, told, shown, semicolons) or text
     if kinds == forms.BOOLEAN and seen & forms.WORD and not told.declared:

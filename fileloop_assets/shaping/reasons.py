@@ -45,6 +45,8 @@ def holds(file: str, name: str, example: Tally) -> str:
 def doubt(file: str, name: str, column: Profile, tallies: Sequence[Tally]) -> str:
     start = holds(file, name, next(one for one in tallies if one.form & column.doubt))
     text = "or make the column text in columns.types."
+    if column.doubt == forms.ERROR:
+        return f"{start}, a spreadsheet's error. Correct it, or set read.error_cells to blank."
     if column.doubt & (forms.OPEN_POINT | forms.OPEN_COMMA):
         return (
             f"{start}, and nothing in the file says whether that mark sets off decimals or "
@@ -89,7 +91,7 @@ def misfit(
 def undeclared(file: str, name: str, column: Profile, tallies: Sequence[Tally]) -> str | None:
     """The reason to refuse a column whose values are not of the type declared for it."""
     wanted = column.spelling.declared
-    if not wanted or fits(column, wanted):
+    if not wanted or column.doubt or fits(column, wanted):
         return None
     return (
         f"{misfit(file, name, column, tallies, wanted)}, but columns.types makes it {wanted}. "

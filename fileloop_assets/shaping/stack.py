@@ -6,11 +6,10 @@ import polars as pl
 
 from fileloop_assets.settings.reading import Read
 from fileloop_assets.shaping.cells import ROW, Cells, Part
-from fileloop_assets.shaping.forms import MARKS
+from fileloop_assets.shaping.forms import ERROR_TEXTS, MARKS
 from fileloop_assets.shaping.series import is_repetitive, patched, repeated
 
 CHUNK_CELLS = 1_000_000
-ERROR_TEXTS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 
 _UNTIDY = r"^$|^\s|\s$|[\p{M}\u1161-\u11c2]"  # the last two are accents and letters yet to compose
 
@@ -41,7 +40,7 @@ def _cells(
     frame = pl.concat(frames, rechunk=True)
     headers = parts[0].headers
     texts = [one.alias("") for one in frame.get_columns()[1:]]
-    tidy = _tidied(texts)
+    tidy = texts if all(part.is_tidy for part in parts) else _tidied(texts)
     cells = Cells(
         parts,
         dict(zip(headers, texts if as_written else tidy, strict=True)),

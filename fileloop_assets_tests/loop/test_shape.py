@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -136,4 +137,5 @@ def test_the_fingerprint_runs_no_code_and_imports_no_polars(tmp_path):
         "transform_fingerprint(make_pipeline(pathlib.Path(sys.argv[1]), transform='own.steps:f'))\n"
         "sys.exit('polars' in sys.modules)"
     )
-    assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 0
+    root = Path(__file__).parents[2]
+    assert subprocess.run([sys.executable, "-c", code, tmp_path], cwd=root).returncode == 0

@@ -51,6 +51,7 @@ def test_titles_above_the_header_are_passed_over(tmp_path, saved, titles):
         ("Staff\nname,city\nAnn,Leeds\nBob,York\n", ["name", "city"], 2),
         ("item,qty\nnut,tbd\nbolt,2\npin,3\n", ["item", "qty"], 3),
         ("item,qty\n\nnut,1\nbolt,2\n", ["item", "qty"], 2),
+        ("key,value\ncurrency,EUR\nrent,2\nstaff,3\n", ["key", "value"], 3),
         ("name\nAnn\nBob\n", ["name"], 2),
         ("#,C#,C++,*,^a$\n1,2,3,4,5\n", ["#", "c#", "c++", "*", "^a$"], 1),
     ],
@@ -69,6 +70,7 @@ def test_an_unusual_header_is_found_and_no_row_is_lost(tmp_path, saved, text, na
         ("item,weight\nname,(kg)\nnut,1\n", "[1, 2]"),
         ("item,sales,,\n,q1,q2,q3\nnut,1,2,3\n", "read.header_row"),
         ("branch,Leeds\nunit,EUR\n\nitem,qty\nnut,1\n", "read.header_row"),
+        ("item,qty\nnut,1\nbolt,2\n\nshop,staff,rent\nnorth,1,2\n", "read.range"),
         ("Staff list\n\nname\nAnn\n", "read.header_row"),
     ],
 )
@@ -115,6 +117,10 @@ def test_a_total_over_subtotals_or_decimal_commas_is_noticed(tmp_path):
 @pytest.mark.parametrize("last", ["pin,3,7.5", "Total Energies,9,1"])
 def test_a_last_row_that_only_adds_up_or_only_says_total_is_data(tmp_path, saved, last):
     assert len(good(tmp_path, saved(f"{TABLE}{last}\n")).rows) == 3
+
+
+def test_row_numbers_that_happen_to_add_up_make_no_total(tmp_path, saved):
+    assert len(good(tmp_path, saved("id,name,qty\n1,a,1\n2,b,4\n3,Total Wine,9\n")).rows) == 3
 
 
 def test_footer_rows_0_loads_a_total(tmp_path, saved):

@@ -74,6 +74,7 @@ def test_the_narrowest_type_that_loses_nothing_wins(tmp_path, texts, kind, value
         ["600 123 456"],
         ["192.168.100.200"],
         ["1.2.10"],
+        ["12E3"],
         ["12%", "$5", "(1)"],
         ["2024-02-30"],
         ["2024-02-30 08:00:00"],
@@ -135,6 +136,13 @@ def test_a_date_format_takes_only_columns_that_are_all_dates(tmp_path):
     assert loaded.rows[0] == (JAN_31, 20240131, date(2024, 1, 1))
 
 
+def test_an_exported_error_among_numbers_is_an_error_cell(tmp_path):
+    content = one_column("1", "#DIV/0!")
+    assert "read.error_cells" in refusal(tmp_path, content)
+    assert good(tmp_path, content, read={"error_cells": "blank"}).column("v") == [1, None]
+    assert good(tmp_path, one_column("x", "#N/A")).column("v") == ["x", "#N/A"]
+
+
 def test_null_values_are_null_in_every_column(tmp_path):
     loaded = good(tmp_path, "a,b\nx,1\ntbd,tbd\n", read={"null_values": "tbd"})
     assert loaded.rows == [("x", 1), (None, None)]
@@ -145,6 +153,7 @@ def test_null_values_are_null_in_every_column(tmp_path):
     [
         ("double", ["(1,234.00)", "¥1,234", "12%", "5-", "-$5"], [-1234, 1234, 0.12, -5, -5]),
         ("double", ["1.234,5 €", "EUR 2", "12,5 %", "($3)"], [1234.5, 2, 0.125, -3]),
+        ("bigint", ["¥1,234"], [1234]),
         ("bigint", ["007", "1.0", "n/a"], [7, 1, None]),
         ("decimal(20,2)", ["12345678901234567.89"], [Decimal("12345678901234567.89")]),
         ("decimal(5,2)", ["1.005", "-1.025", "1e2"], [Decimal("1.01"), Decimal("-1.03"), 100]),
