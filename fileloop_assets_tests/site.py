@@ -92,6 +92,14 @@ class Site:
         with duckdb.connect(str(self.database)) as database:
             return database.execute(query).fetchall()
 
+    def viewer(self, read_only):
+        """Another process, which holds the database open until its input ends."""
+        hold = "import duckdb, sys; d = duckdb.connect(sys.argv[1], {}); print(); sys.stdin.read()"
+        command = [sys.executable, "-uc", hold.format(read_only), str(self.database)]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        process.stdout.readline()
+        return process
+
     def rows(self, columns="item, qty"):
         return self.sql(f"SELECT {columns} FROM sales ORDER BY ALL")
 

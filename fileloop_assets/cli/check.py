@@ -61,6 +61,10 @@ def _settings(loop: "Loop") -> str:
     from fileloop_assets.loop.shape import check_steps
 
     check_steps(loop.pipeline)
+    if loop.pipeline.schedule:
+        from fileloop_assets.orchestration.sensors import build_schedule
+
+        build_schedule(loop.pipeline, None, lambda: loop.project)
     return "valid"
 
 
@@ -81,7 +85,7 @@ def _target(loop: "Loop") -> str:
 
     if not reconcile(loop).has_table:
         return f"{loop.target.address()} is yet to be made"
-    if wrong := miscounted(loop):
+    if wrong := list(miscounted(loop).values()):
         raise TargetError(
             wrong[0] + (f" So too {count(len(wrong) - 1, 'other file')}." * (len(wrong) > 1))
         )

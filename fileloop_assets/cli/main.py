@@ -11,6 +11,7 @@ import click
 from fileloop_assets.cli.amend import restore, retract
 from fileloop_assets.cli.check import check, schema
 from fileloop_assets.cli.dev import dev
+from fileloop_assets.cli.init import init
 from fileloop_assets.cli.output import complain
 from fileloop_assets.cli.preview import preview
 from fileloop_assets.cli.run import run
@@ -53,5 +54,6 @@ def main() -> None:
     """
 
 
-for command in (run, dev, status, history, show, preview, check, retract, restore, demo, schema):
+_DAILY = (init, run, dev, status, history, show)
+for command in (*_DAILY, preview, check, retract, restore, demo, schema):
     main.add_command(command)

@@ -100,8 +100,8 @@ def _summarise(loop: Loop, report: Report) -> int:
             )
         elif any(changes.values()):
             say(f"  Target: {loop.target.address()}")
-    _lines(report.notes, "yellow")
-    touched = {key.file for key in report.staged}
+    _lines([*report.notes, *report.warnings], "yellow")
+    touched = {*report.tried, *report.cleared}
     _lines(
         [
             one.reason if file in one.reason else f"{file}: {one.reason}"

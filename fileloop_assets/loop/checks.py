@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from fileloop_assets.loop.expect import is_late, last_arrival, not_sent
@@ -34,24 +35,27 @@ def checks_of(pipeline: Pipeline) -> list[Check]:
     return checks
 
 
-def miscounted(loop: Loop, files: Collection[str] | None = None) -> list[str]:
+def miscounted(loop: Loop, files: Collection[str] | None = None) -> dict[str, str]:
     """The files, of those or of all, whose rows in the table are not as many as were loaded."""
     records = loop.book.files
     found = loop.target.count_rows(files)
     loaded = {file: verdict(records[file]).rows for file in files or records if file in records}
-    return [
-        f"The table has {found.get(file, 0):,} rows of {file}, but {rows:,} were loaded. "
+    return {
+        file: f"The table has {found.get(file, 0):,} rows of {file}, but {rows:,} were loaded. "
         "`fileloop run --rebuild` loads them again."
         for file, rows in loaded.items()
         if found.get(file, 0) != rows
-    ]
+    }
 
 
 def _rows(loop: Loop, report: Report) -> list[str]:
-    # A run that changed a few files counts only those, so that its cost follows the change.
-    done = report.published
-    touched = {*done.added, *done.replaced, *done.removed} if done else set()
-    return miscounted(loop, touched if 0 < len(touched) * 2 < len(loop.book.files) else None)
+    # A run that touched a few files counts only those, so that its cost follows the change.
+    book, done = loop.book, report.published
+    touched = {*report.tried, *((*done.added, *done.replaced, *done.removed) if done else ())}
+    is_few = 0 < len(touched) * 2 < len(book.files)
+    wrong = miscounted(loop, {*touched, *book.pipeline.miscounted} if is_few else None)
+    book.put_pipeline(replace(book.pipeline, miscounted=tuple(wrong)))
+    return list(wrong.values())
 
 
 def _failed(loop: Loop, _report: Report) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fileloop_assets.loop import tidy
 from fileloop_assets.loop.choose import choose, outcome, to_shape
 from fileloop_assets.loop.expect import is_late
-from fileloop_assets.loop.history import owner_of, reconcile
+from fileloop_assets.loop.history import is_behind, reconcile
 from fileloop_assets.loop.look import look
 from fileloop_assets.loop.notify import untold
 from fileloop_assets.loop.opened import Loop
@@ -26,10 +26,12 @@ class Due:
     """It stays the same for as long as runs fail to get the work done."""
 
 
-def find_due(loop: Loop, *, rehash: bool = False, take_over: bool = False) -> Due:
+def find_due(
+    loop: Loop, *, rehash: bool = False, take_over: bool = False, ask_target: bool = True
+) -> Due:
     rules = loop.pipeline.source
     with loop.locked() as book:
-        state = reconcile(loop, take_over=take_over)
+        behind = ask_target and is_behind(loop, reconcile(loop, take_over=take_over))
         seen = look(loop, rehash=rehash)
         tidy.prune(loop)
     files = {key.file: v.size for key, v in to_shape(book.files, rules, loop.recipes).items()}
@@ -46,11 +48,7 @@ def find_due(loop: Loop, *, rehash: bool = False, take_over: bool = False) -> Du
         *tidy.leaving(loop, seen.listing),
         *(record.file for record in untold(loop)),
     } - set(seen.settling)
-    whole = (
-        state.outdated
-        or state.owner not in (None, owner_of(loop))
-        or is_late(loop) != book.pipeline.late
-    )
+    whole = behind or is_late(loop) != book.pipeline.late
     facts = [
         (file, book.files[file].seen, loop.recipes.of(file), len(book.files[file].versions))
         for file in sorted({*files, *chores})

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.loop.control import figures_in
+from fileloop_assets.loop.history import as_time
 from fileloop_assets.loop.listing import Listed, Listing
 from fileloop_assets.loop.look import missing_files, note_vanished
 from fileloop_assets.loop.opened import Loop, Progress
@@ -33,8 +34,8 @@ Outcome = Fetched | BadFile | None
 
 def fetch(loop: Loop, listing: Listing, files: Sequence[Listed], progress: Progress) -> None:
     """Fetch side by side without the lock, then record what came, even if the source then fails."""
-    before = {one.entry.file: loop.book.files[one.entry.file].fetched for one in files}
     missing = missing_files(loop, listing)
+    before = {file: loop.book.files[file] for file in [*missing, *(f.entry.file for f in files)]}
     outcomes: dict[str, Outcome] = {}
     try:
         for listed, outcome in zip(files, _in_parallel(loop, files), strict=True):
@@ -42,11 +43,14 @@ def fetch(loop: Loop, listing: Listing, files: Sequence[Listed], progress: Progr
             progress("Fetching", len(outcomes), len(files))
     finally:
         with loop.locked() as book:
-            movers = _by_hash([book.files[file] for file in missing if file in book.files])
+            missing = [
+                file for file in missing if _is_as_before(book.files.get(file), before[file])
+            ]
+            movers = _by_hash([book.files[file] for file in missing])
             for file, outcome in outcomes.items():
                 if (record := book.files.get(file)) is None:
                     continue
-                if record.fetched != before[file] and isinstance(outcome, Fetched):
+                if not _is_as_before(record, before[file]) and isinstance(outcome, Fetched):
                     if record.fetched == outcome.listed.stamps:
                         continue
                     # Another run got there first. Only a fetch under the lock shows who is newer.
@@ -75,6 +79,13 @@ def fetch_one(loop: Loop, listed: Listed) -> Outcome:
     except BadFile as fault:
         return fault
     return Fetched(listed, digest, figures) if digest else None
+
+
+def _is_as_before(now: FileRecord | None, before: FileRecord) -> bool:
+    """Whether no other run has fetched or moved the file meanwhile."""
+    if now is None or len(now.versions) != len(before.versions):
+        return False
+    return (now.fetched, now.place) == (before.fetched, before.place)
 
 
 def _decoded(loop: Loop, listed: Listed, data: bytes) -> str:
@@ -117,6 +128,9 @@ def _record(loop: Loop, record: FileRecord, fetched: Fetched, movers: dict[str, 
         figures = known.figures if fetched.figures is None else fetched.figures
         if not known.closed and (figures != known.figures or (known.pruned and known.reason)):
             same = replace(same, figures=figures, redo=True, part=None)
+        elif _was_taken_away(loop, known) and entry.modified != known.modified:
+            again = f"The same bytes came again on {as_time(now):%F} and were not loaded twice."
+            same = replace(same, reason=again)
         loop.book.put(record.with_versions(same))
         return
     number = record.versions[-1].number + 1 if record.versions else 1
@@ -125,6 +139,14 @@ def _record(loop: Loop, record: FileRecord, fetched: Fetched, movers: dict[str, 
     if movers.get(fetched.hash):
         version = replace(version, out=_move(loop, movers[fetched.hash].pop(), record.file))
     loop.book.put(record.with_versions(version))
+
+
+def _was_taken_away(loop: Loop, version: Version) -> bool:
+    return (
+        loop.pipeline.source.after_load != "keep"
+        and version.state == "loaded"
+        and not version.fault
+    )
 
 
 def _move(loop: Loop, old: str, new: str) -> bool:

@@ -51,6 +51,13 @@ def owner_of(loop: Loop) -> Owner:
     return Owner(loop.pipeline.name, loop.ledger_id, loop.source.address())
 
 
+def is_behind(loop: Loop, state: TargetState) -> bool:
+    """Whether the target needs a commit even if no file has changed."""
+    if state.owner is None:
+        return state.outdated or (state.token is not None and state.has_rows)
+    return state.outdated or state.owner != owner_of(loop)
+
+
 def reconcile(loop: Loop, *, take_over: bool = False) -> TargetState:
     """Ask the target what it holds and correct the ledger by it. The caller holds the lock."""
     book, state = loop.book, loop.target.state()

@@ -117,9 +117,7 @@ def _hold(
     if record.dismissed == listed.entry.stamp:
         return DISMISSED
     if newest not in (None, file):
-        if record.versions:
-            return Hold("skipped", f"It changed, but {newest} is newer.")
-        return Hold("skipped", f"{newest} is newer.")
+        return Hold("skipped", "It is not the newest file, and source.select is latest.")
     if record.size > pipeline.limits.file_mb * _MEGABYTE:
         return Hold(
             "failed",

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from fileloop_assets.loop import parts
 from fileloop_assets.loop.choose import outcome
 from fileloop_assets.loop.fit import Fit, refuse
-from fileloop_assets.loop.history import history_rows, owner_of
+from fileloop_assets.loop.history import history_rows, is_behind, owner_of
 from fileloop_assets.loop.opened import Loop
 from fileloop_assets.names import FILE_COLUMN, VERSION_COLUMN
 from fileloop_assets.records import VersionId
@@ -60,18 +60,20 @@ def publish(loop: Loop, state: TargetState, fit: Fit) -> Published | None:
         for v in book.files[file].versions
         if v.state == "loaded" and (file, v.number) not in fit.choice.wanted
     }
-    if after or state.outdated or state.owner not in (None, owner_of(loop)):
-        change = _change(loop, state, fit, after, leaving)
-        if not loop.dry and refuse(loop, loop.target.commit(change)):
-            return None
-        summary = _published(loop, fit, leaving)
-        for record in after.values():
-            book.put_as_is(replace(record, published=True))
-        book.forget(change.forget)
-        columns = {name: kind for name, kind in fit.columns.items() if name not in fit.unused}
-        book.put_pipeline(replace(book.pipeline, token=change.token, columns=columns))
-        return summary
-    return Published({}, {}, {})
+    change = _change(loop, state, fit, after, leaving)
+    # The rows that a table came with are replaced by files, never by nothing.
+    too_soon = change.clear and state.has_rows and not fit.choice.wanted
+    if too_soon or not (after or is_behind(loop, state)):
+        return Published({}, {}, {})
+    if not loop.dry and refuse(loop, loop.target.commit(change)):
+        return None
+    summary = _published(fit, leaving)
+    for record in after.values():
+        book.put_as_is(replace(record, published=True))
+    book.forget(change.forget)
+    columns = {name: kind for name, kind in fit.columns.items() if name not in fit.unused}
+    book.put_pipeline(replace(book.pipeline, token=change.token, columns=columns))
+    return summary
 
 
 def _change(
@@ -122,7 +124,7 @@ def _frames(fit: Fit) -> Iterator["pl.DataFrame"]:
                 )
 
 
-def _published(loop: Loop, fit: Fit, leaving: Mapping[VersionId, int]) -> Published:
+def _published(fit: Fit, leaving: Mapping[VersionId, int]) -> Published:
     added: dict[str, int] = defaultdict(int)
     replaced: dict[str, int] = defaultdict(int)
     removed: dict[str, int] = defaultdict(int)

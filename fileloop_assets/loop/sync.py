@@ -13,6 +13,7 @@ from fileloop_assets.loop.fit import Staged, fit
 from fileloop_assets.loop.history import reconcile
 from fileloop_assets.loop.listing import Listing, list_source
 from fileloop_assets.loop.look import Look, look
+from fileloop_assets.loop.notify import notify
 from fileloop_assets.loop.opened import Loop, Progress
 from fileloop_assets.loop.publish import Published, publish
 from fileloop_assets.loop.stage import record_results, shape_versions
@@ -43,9 +44,12 @@ class Report:
     """What a run did. It is filled in as the run goes, so it holds after an error too."""
 
     staged: dict[VersionId, Staged] = field(default_factory=dict)
+    tried: set[str] = field(default_factory=set)
+    """The files that were read, well or not."""
     published: Published | None = None
     notes: list[str] = field(default_factory=list)
     """What happened to the columns."""
+    warnings: list[str] = field(default_factory=list)
     cleared: Mapping[str, Place] = field(default_factory=dict)
     error: FileloopError | None = None
 
@@ -69,6 +73,8 @@ def sync(
             _try_reading(loop, request, workers, listing, progress)
         if request.publish and not loop.dry:
             _tidy(loop, request, seen, report)
+        if not loop.dry and (warning := notify(loop)):
+            report.warnings.append(warning)
     except FileloopError as error:
         report.error = error
     return report
@@ -79,8 +85,8 @@ def _ingest(loop: Loop, request: Request, progress: Progress) -> Look | None:
     files = request.files
     if not request.fetch:
         # Shaping alone uses the kept bytes, so only a file that has none is fetched.
-        records = [loop.book.files.get(file) for file in files or () if request.shape]
-        files = {record.file for record in records if record and not record.versions}
+        kept = {file for file, record in loop.book.files.items() if record.versions}
+        files = set(files or ()) - kept if request.shape else set()
         if not files:
             return None
     rehash = request.rehash or (files if request.again and files else False)
@@ -121,6 +127,7 @@ def _shape_and_publish(
     while True:
         results = shape_versions(loop, due, workers, listing, progress)
         for key, done in results.items():
+            report.tried.add(key.file)
             if done and done.part and isinstance(done.outcome, Shaped):
                 report.staged[key] = Staged(done.outcome, done.part, done.item)
         with loop.locked() as book:

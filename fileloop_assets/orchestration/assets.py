@@ -10,7 +10,6 @@ from pydantic import Field
 from fileloop_assets.errors import FileloopError, SettingsError
 from fileloop_assets.loop.checks import checks_of
 from fileloop_assets.loop.expect import is_late
-from fileloop_assets.loop.notify import notify
 from fileloop_assets.loop.opened import Loop, open_loop
 from fileloop_assets.loop.recipe import code_version
 from fileloop_assets.loop.sync import Report, Request, sync
@@ -118,7 +117,7 @@ def _materialize(
     reasons = []
     if report.published or report.staged or not report.error:
         reasons = report_partitions(context, loop, report, asked)
-    for warning in filter(None, [*report.notes, notify(loop)]):
+    for warning in [*report.notes, *report.warnings]:
         context.log.warning(warning)
     has_table = report.published or not report.error
     return _summary(context, loop, report) if has_table else [], reasons, report.error

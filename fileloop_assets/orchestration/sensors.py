@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import dagster as dg
 
-from fileloop_assets.errors import FileloopError, SettingsError
+from fileloop_assets.errors import FileloopError, SettingsError, TargetError
 from fileloop_assets.loop.due import find_due
 from fileloop_assets.loop.opened import Loop, open_loop
 from fileloop_assets.loop.verdict import tally
-from fileloop_assets.orchestration.keys import op_name
+from fileloop_assets.orchestration.keys import job_name, op_name
 from fileloop_assets.orchestration.partitions import without_partition
 from fileloop_assets.orchestration.runs import live_runs
 from fileloop_assets.settings.model import Pipeline
 from fileloop_assets.settings.project import Project
 
 _FIRST_PAUSE_SECONDS = 15
-_LONGEST_PAUSE_SECONDS = 900
+_LONGEST_PAUSE_SECONDS = 300
 
 
 class _Work(NamedTuple):
@@ -66,6 +66,7 @@ def build_schedule(
         return dg.ScheduleDefinition(
             name=f"{pipeline.name}_schedule",
             job=job,
+            job_name=None if job else job_name(pipeline.name),
             description="Looks at the source and loads what is new or changed.",
             execution_fn=request,
             cron_schedule=pipeline.schedule,
@@ -81,7 +82,13 @@ def build_schedule(
 
 def _work(instance: dg.DagsterInstance, loop: Loop) -> _Work | str:
     """What to ask for, or why nothing is needed."""
-    due = find_due(loop)
+    try:
+        due = find_due(loop)
+    except TargetError as error:
+        # Someone who is looking at the database is no fault until there is something to load.
+        if error.retryable and not find_due(loop, ask_target=False).files:
+            return f"No new files, and the target is out of reach. {error}"
+        raise
     files, size = list(due.files), loop.pipeline.batch_files
     if size and len(files) > size:
         return _Work(due.signature, [files[at : at + size] for at in range(0, len(files), size)])

@@ -31,7 +31,13 @@ _PLAIN_WORDS = {
     "int_parsing": "must be a whole number",
     "float_parsing": "must be a number",
 }
-_EXAMPLES = {"range": "A4:F", "cell": "B1", "transform": "module:function", "webhook": "https://…"}
+_EXAMPLES = {
+    "schedule": '"0 6 * * *" (minute, hour, day, month, weekday)',
+    "range": "A4:F",
+    "cell": "B1",
+    "transform": "module:function",
+    "webhook": "https://…",
+}
 
 
 def load_project(path: Path) -> Project:

@@ -36,7 +36,7 @@ class Pipeline(Section):
     transform: str | None = Field(default=None, pattern=r"^[\w.]+:\w+$")
     limits: Limits = Field(default_factory=Limits)
     target: Target = Field(default_factory=Target)
-    schedule: str | None = None
+    schedule: str | None = Field(default=None, pattern=r"^(@\w+|[\w*/,?#-]+( +[\w*/,?#-]+){4})$")
     timezone: str = "UTC"
     expect: Expect = Field(default_factory=Expect)
     keep_days: float = Field(default=90, ge=0)

@@ -117,5 +117,7 @@ class PipelineRecord:
     token: str | None = None
     """The token of the target's commit that the file records agree with."""
     columns: Mapping[str, str] = field(default_factory=dict)
+    miscounted: tuple[str, ...] = ()
+    """The files whose rows did not reconcile when they were last counted."""
     late: bool = False
     """Whether Dagster was last told that files are overdue."""

@@ -108,6 +108,10 @@ def test_a_table_with_rows_of_its_own_stops_the_first_load_until_told(site, answ
     site.put("a.csv", stock(nut=1))
     with pytest.raises(TargetError, match="existing_rows"):
         site.run()
+    site.configure({"include": "*.xlsx"}, target={"existing_rows": answer})
+    site.put("bad.xlsx", "")
+    site.run()
+    assert site.rows() == [("old", 9)]
     site.configure(target={"existing_rows": answer})
     site.run()
     site.run(rebuild=True)

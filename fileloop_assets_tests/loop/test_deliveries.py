@@ -13,7 +13,6 @@ import pytest
 from fileloop_assets.errors import SettingsError, SourceError
 from fileloop_assets.loop import tidy
 from fileloop_assets.loop.expect import not_sent
-from fileloop_assets.loop.notify import notify
 from fileloop_assets_tests.site import stock
 
 RAGGED = "item,qty\nnut,1\nbolt,2,500\n"
@@ -160,10 +159,11 @@ def test_the_archive_takes_companions_never_overwrites_and_is_never_scanned(site
 
 def test_with_append_every_delivery_stays_and_can_be_told_apart(site):
     site.configure({"after_load": "delete", "on_change": "append"})
-    for qty in (1, 2, 2, 1):
-        site.put("a.csv", stock(nut=qty))
+    for day, qty in enumerate((1, 2, 2, 1)):
+        site.put("a.csv", stock(nut=qty), modified=day * 86_400)
         site.run()
         assert files_in(site.inbox) == []
+        assert ("not loaded twice" in (site.status()["a.csv"].reason or "")) == (day == 2)
     expected = [(1, 1), (2, 2), (3, 1)]
     assert site.rows("_version, qty") == expected
     site.database.unlink()
@@ -343,9 +343,7 @@ def test_the_webhook_hears_of_a_failed_file_once_even_if_it_was_down(site):
         site.configure(webhook=f"http://127.0.0.1:{server.server_port}/s3cret")
         site.put("bad.csv", RAGGED)
         try:
-            site.run()
-            with site.loop() as loop:
-                warnings = [notify(loop) for _ in range(3)]
+            warnings = [warning for _ in range(3) for warning in site.run().warnings]
         finally:
             server.shutdown()
     assert "500" in warnings[0]

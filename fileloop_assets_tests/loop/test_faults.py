@@ -149,7 +149,11 @@ def test_runs_at_once_all_succeed_and_load_each_file_once(site):
 
 
 @pytest.mark.parametrize(("module", "step"), [(fetch, "_in_parallel"), ("sync", "shape_versions")])
-def test_a_slow_run_never_puts_an_older_version_over_a_newer(site, monkeypatch, module, step):
+@pytest.mark.parametrize("after_load", ["keep", "delete"])
+def test_a_slow_run_never_puts_an_older_version_over_a_newer(
+    site, monkeypatch, module, step, after_load
+):
+    site.configure({"after_load": after_load, "on_change": "replace"})
     module = import_module("fileloop_assets.loop.sync") if module == "sync" else module
     original = getattr(module, step)
 

@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import threading
 import time
 
@@ -302,15 +300,12 @@ def test_a_viewer_that_holds_the_database_gives_a_wait_then_a_message(site):
     site.run()
     site.put("b.csv", stock(pin=2))
     site.configure(target={"wait_seconds": 0.3})
-    hold = "import duckdb, sys; db = duckdb.connect(sys.argv[1], True); print(flush=True); input()"
-    command = [sys.executable, "-c", hold, str(site.database)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as viewer:
-        viewer.stdout.readline()
+    with site.viewer(read_only=True) as viewer:
         with pytest.raises(TargetError, match=r"warehouse\.duckdb") as caught:
             site.run()
         assert caught.value.retryable
         site.configure()
-        threading.Timer(0.5, viewer.communicate, [b"\n"]).start()
+        threading.Timer(0.5, viewer.stdin.close).start()
         site.run()
     assert site.rows() == [("nut", 1), ("pin", 2)]
 

@@ -168,6 +168,21 @@ def test_a_lasting_fault_is_retried_with_ever_longer_pauses(site, instance, monk
     assert asked_at == [16, 48, 112]
 
 
+@pytest.mark.parametrize("name", ["type", "2024", "_"])
+def test_any_plain_word_can_name_a_pipeline(site, name):
+    site.configure(others={name: {"source": {"url": "inbox"}}})
+    assert build_definitions(site.config).resolve_job_def(f"{name}_job").name == f"{name}_job"
+
+
+def test_a_held_database_alarms_nobody_until_a_file_waits(site, instance):
+    site.put("a.csv", stock(nut=1))
+    materialize(site, instance)
+    with site.viewer(read_only=False):
+        assert tick(site, instance).skip_message.startswith("No new files")
+        site.put("b.csv", stock(pin=1))
+        assert "pause" in tick(site, instance).cursor
+
+
 def test_the_sensor_waits_for_a_live_run_and_fails_a_dead_one(site, instance):
     site.put("a.csv", stock(nut=1))
     job = build_definitions(site.config).resolve_job_def("sales_job")
@@ -239,8 +254,9 @@ def test_a_schedule_can_fall_on_the_last_day_of_each_month(site, instance):
     assert site.rows() == [("nut", 1)]
 
 
-def test_a_schedule_that_is_no_cron_is_named(site):
-    site.configure(schedule="daily at six")
+@pytest.mark.parametrize("schedule", ["daily at six", "0 66 * * *"])
+def test_a_schedule_that_is_no_cron_is_named(site, schedule):
+    site.configure(schedule=schedule)
     with pytest.raises(SettingsError, match=r"pipelines\.sales\.schedule"):
         build_definitions(site.config)
 
