@@ -14,10 +14,11 @@ from benchmarks.fetches import Fetches
 from benchmarks.loads import Loads
 from benchmarks.measure import Failed
 from benchmarks.report import Result, markdown
-from benchmarks.scenarios import EVERY_TOOL, GROUPS, SCENARIOS, SFTP, Scenario
+from benchmarks.scenarios import EVERY_TOOL, GROUPS, SCENARIOS, SFTP, WAYS, Scenario
 from benchmarks.targets import Servers
+from benchmarks.ways import Ways
 
-_TOOLS = dict.fromkeys([*EVERY_TOOL, *SFTP])
+_TOOLS = dict.fromkeys([*EVERY_TOOL, *SFTP, *WAYS])
 _TARGETS = dict.fromkeys(target for one in SCENARIOS.values() for target in one.targets)
 _LISTING = "\b\n" + "\n".join(f"{name}: {', '.join(group)}" for name, group in GROUPS.items())
 
@@ -71,7 +72,9 @@ def _race(name: str, scenario: Scenario, target: str, rounds: int) -> list[Resul
     (WORK / "runs").mkdir(parents=True, exist_ok=True)
     home = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=WORK / "runs"))
     with Servers() as servers:
-        trial = (Fetches if scenario.kind == "fetch" else Loads)(scenario, target, home, servers)
+        trial = {"fetch": Fetches, "ways": Ways}.get(scenario.kind, Loads)(
+            scenario, target, home, servers
+        )
         for result in results:
             with _noting_failure(result):
                 trial.prepare(result.tool)

@@ -33,7 +33,7 @@ class Loads:
 
     def prepare(self, tool: str) -> None:
         """The untimed load that later runs build on."""
-        if self._scenario.kind != "first load":
+        if self._scenario.kind in ("nothing changed", "one new file"):
             self._loaded[tool] = self._empty_target(tool)
             self._load(tool, self._loaded[tool])
 
@@ -54,8 +54,9 @@ class Loads:
         (self._home / tool).mkdir()
         return self._servers.new_target(self._target, self._home / tool)
 
-    def _load(self, tool: str, url: str) -> Run:
-        folder, command = self._home / tool, self._command(tool, url)
+    def _load(self, tool: str, url: str, folder: Path | None = None) -> Run:
+        folder = folder or self._home / tool
+        command = self._command(tool, url, folder, self._inbox)
         self._let_settle()
         run = measure(command, folder)
         answers = self._answers[-1:] if self._scenario.key else self._answers
@@ -69,13 +70,13 @@ class Loads:
             raise Failed(f"wrong answer: {found.rows:,} rows for {expected.rows:,}, see {folder}")
         return run
 
-    def _command(self, tool: str, url: str) -> list[str | Path]:
+    def _command(self, tool: str, url: str, folder: Path, inbox: Path) -> list[str | Path]:
         if tool in _PEERS:
             script, *words = _PEERS[tool]
-            return [peers_python(), HERE / "peers" / script, self._inbox, url, *words]
+            return [peers_python(), HERE / "peers" / script, inbox, url, *words]
         scenario = self._scenario
         pipeline: dict[str, object] = {
-            "source": {"url": str(self._inbox)},
+            "source": {"url": str(inbox)},
             "read": dict(scenario.read),
             "target": {"url": url, **({"key": scenario.key} if scenario.key else {})},
         }
@@ -83,7 +84,7 @@ class Loads:
             roles = {"index": INDEX, "names_from": "metric", "values_from": "value"}
             pipeline["pivot"] = roles | {"aggregate": aggregate}
         settings = json.dumps({"pipelines": {"sales": pipeline}}, indent=2)
-        (self._home / tool / "fileloop.yaml").write_text(settings)
+        (folder / "fileloop.yaml").write_text(settings)
         return [own_python().with_name("fileloop"), "run"]
 
     def _let_settle(self) -> None:

@@ -69,7 +69,7 @@ def _row(result: Result, ours: Result | None) -> list[str]:
         *names,
         f"{result.seconds:.2f}",
         f"{min(times):.2f} to {max(times):.2f}",
-        f"{result.peak_mb:,.0f}",
+        f"{result.peak_mb:,.0f}" if result.peak_mb else "",
         _ratio(result.seconds, ours.seconds) if ours else "",
     ]
 

@@ -8,13 +8,14 @@ from benchmarks.datasets import Dataset
 
 DLT = ("fileloop", "dlt-polars", "dlt-pandas")
 EVERY_TOOL = (*DLT, "dlt-polars-plain", "polars-script", "dagster-per-file")
+WAYS = ("fileloop", "sensor", "backfill", "idle-tick")
 SFTP = ("fileloop", "sftp")
 
 
 @dataclass(frozen=True)
 class Scenario:
     data: Dataset
-    kind: Literal["first load", "nothing changed", "one new file", "fetch"] = "first load"
+    kind: Literal["first load", "nothing changed", "one new file", "fetch", "ways"] = "first load"
     tools: tuple[str, ...] = ("fileloop",)
     targets: tuple[str, ...] = ("duckdb",)
     read: Mapping[str, object] = field(default_factory=dict)
@@ -45,6 +46,11 @@ GROUPS: dict[str, dict[str, Scenario]] = {
         "nothing-changed": Scenario(_MANY, "nothing changed", DLT),
         "one-beside-10": Scenario(Dataset(10, 400, grows="never"), "one new file", DLT),
         "one-beside-10000": Scenario(_MANY, "one new file", DLT, baseline="one-beside-10"),
+    },
+    "ways": {
+        "ways-10": Scenario(Dataset(10, 400, grows="never"), "ways", WAYS[:3]),
+        "ways-2000": Scenario(Dataset(2_000, 400), "ways", WAYS[:3]),
+        "tick-50000": Scenario(Dataset(50_000, 10), "ways", WAYS[3:]),
     },
     "memory": {
         "2gb-csv": Scenario(Dataset(1, 50_000_000, aggregate=None, grows="rows")),
