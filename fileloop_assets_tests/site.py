@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 
 from fileloop_assets.loop import amend
+from fileloop_assets.loop.batches import Batches
 from fileloop_assets.loop.due import find_due
 from fileloop_assets.loop.opened import open_loop
 from fileloop_assets.loop.status import catch_up, status_rows, version_rows
@@ -56,8 +57,8 @@ class Site:
         return open_loop(load_project(self.config), "sales", **options)
 
     def run(self, dry=False, **request):
-        with self.loop(dry=dry) as loop:
-            report = sync(loop, Request(**request), self.workers)
+        with self.loop(dry=dry) as loop, Batches(loop, self.workers) as batches:
+            report = sync(loop, Request(**request), batches)
         if report.error:
             raise report.error
         return report

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from fileloop_assets.cli.output import complain, count, progress_bar, say
 from fileloop_assets.errors import FileloopError
+from fileloop_assets.loop.batches import Batches
 from fileloop_assets.loop.checks import not_sent_line
 from fileloop_assets.loop.due import find_due
 from fileloop_assets.loop.expect import not_sent
+from fileloop_assets.loop.fetch import fetch
 from fileloop_assets.loop.opened import Loop, Progress, open_loop
 from fileloop_assets.loop.sync import Report, Request, sync
 from fileloop_assets.loop.verdict import tally, verdict
@@ -48,22 +51,31 @@ class Runner:
 
     def load(self, loop: Loop, request: Request) -> Report:
         name = loop.pipeline.name
-        with progress_bar(name) as progress, loop.locks.hold(f"command-{name}"):
+        with (
+            progress_bar(name) as progress,
+            loop.locks.hold(f"command-{name}"),
+            Batches(loop, self._workers) as batches,
+        ):
             if request.fetch:
                 due = find_due(loop, rehash=request.rehash, take_over=request.take_over)
-                if not (due.files or due.settling or due.chores or request.rebuild):
+                ready, settling = list(due.look.ready.values()), due.look.settling
+                if not (due.files or settling or due.chores or request.rebuild):
                     return Report()
-                self._workers.warm([*due.files.values(), *due.settling.values()])
-            return self._through_dagster(loop, request, progress)
+                # Dagster takes a second or two to start, in which the workers can be shaping.
+                batches.expect([*due.files.values(), *(loop.book.files[f].size for f in settling)])
+                fetch(loop, due.look.listing, ready, batches, progress)
+            return self._through_dagster(loop, replace(request, rehash=False), batches, progress)
 
-    def _through_dagster(self, loop: Loop, request: Request, progress: Progress) -> Report:
+    def _through_dagster(
+        self, loop: Loop, request: Request, batches: Batches, progress: Progress
+    ) -> Report:
         from fileloop_assets.orchestration.launch import execute, open_instance
 
         report = Report()
 
         def run(request: Request) -> Report:
             nonlocal report
-            report = sync(loop, request, self._workers, progress)
+            report = sync(loop, request, batches, progress)
             progress("Recording in Dagster", 0, len(report.staged))
             return report
 
@@ -76,8 +88,8 @@ class Runner:
         return report
 
     def _dry_run(self, loop: Loop, request: Request) -> Report:
-        with progress_bar(loop.pipeline.name) as progress:
-            return sync(loop, request, self._workers, progress)
+        with progress_bar(loop.pipeline.name) as progress, Batches(loop, self._workers) as batches:
+            return sync(loop, request, batches, progress)
 
 
 def _summarise(loop: Loop, report: Report) -> int:

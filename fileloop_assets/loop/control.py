@@ -24,8 +24,8 @@ def figures_in(text: str, patterns: Mapping[str, str]) -> dict[str, str]:
     return figures
 
 
-def summed_columns(pipeline: Pipeline, version: Version) -> tuple[str, ...]:
-    names = {*version.figures, *pipeline.source.control_patterns}
+def summed_columns(pipeline: Pipeline, figures: Mapping[str, str]) -> tuple[str, ...]:
+    names = {*figures, *pipeline.source.control_patterns}
     return tuple(sorted(name.removeprefix("sum.") for name in names if name.startswith("sum.")))
 
 

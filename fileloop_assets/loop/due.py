@@ -9,7 +9,7 @@ from fileloop_assets.loop import tidy
 from fileloop_assets.loop.choose import choose, outcome, to_shape
 from fileloop_assets.loop.expect import is_late
 from fileloop_assets.loop.history import is_behind, reconcile
-from fileloop_assets.loop.look import look
+from fileloop_assets.loop.look import Look, look
 from fileloop_assets.loop.notify import untold
 from fileloop_assets.loop.opened import Loop
 from fileloop_assets.loop.verdict import mark
@@ -17,9 +17,9 @@ from fileloop_assets.loop.verdict import mark
 
 @dataclass(frozen=True)
 class Due:
+    look: Look
     files: Mapping[str, int]
     """The files to fetch or shape, with their sizes."""
-    settling: Mapping[str, int]
     chores: bool
     """Whether there is other work: a commit, a move to the archive, news for Dagster."""
     signature: str
@@ -54,8 +54,8 @@ def find_due(
         for file in sorted({*files, *chores})
     ]
     return Due(
+        look=seen,
         files=dict(sorted(files.items())),
-        settling={file: book.files[file].size for file in seen.settling},
         chores=bool(chores) or whole,
         signature=hashlib.sha256(repr((facts, whole)).encode()).hexdigest()[:16],
     )

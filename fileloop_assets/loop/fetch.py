@@ -10,11 +10,13 @@ from functools import partial
 from typing import NamedTuple
 
 from fileloop_assets.errors import BadFile
-from fileloop_assets.loop.control import figures_in
+from fileloop_assets.loop.batches import Batches
+from fileloop_assets.loop.control import figures_in, summed_columns
 from fileloop_assets.loop.history import as_time
 from fileloop_assets.loop.listing import Listed, Listing
 from fileloop_assets.loop.look import missing_files, note_vanished
 from fileloop_assets.loop.opened import Loop, Progress
+from fileloop_assets.loop.workers import Task
 from fileloop_assets.state.files import FileRecord, Hold, Version
 
 _LARGEST_COMPANION = 1_000_000
@@ -32,15 +34,21 @@ Outcome = Fetched | BadFile | None
 """None means that the file changed under the fetch, and waits for the next look."""
 
 
-def fetch(loop: Loop, listing: Listing, files: Sequence[Listed], progress: Progress) -> None:
+def fetch(
+    loop: Loop, listing: Listing, files: Sequence[Listed], batches: Batches, progress: Progress
+) -> None:
     """Fetch side by side without the lock, then record what came, even if the source then fails."""
     missing = missing_files(loop, listing)
     before = {file: loop.book.files[file] for file in [*missing, *(f.entry.file for f in files)]}
     outcomes: dict[str, Outcome] = {}
+    batches.expect(listed.entry.size for listed in files)
     try:
         for listed, outcome in zip(files, _in_parallel(loop, files), strict=True):
             outcomes[listed.entry.file] = outcome
+            if isinstance(outcome, Fetched):
+                _queue_if_new(loop, outcome, batches)
             progress("Fetching", len(outcomes), len(files))
+        batches.send()
     finally:
         with loop.locked() as book:
             missing = [
@@ -79,6 +87,14 @@ def fetch_one(loop: Loop, listed: Listed) -> Outcome:
     except BadFile as fault:
         return fault
     return Fetched(listed, digest, figures) if digest else None
+
+
+def _queue_if_new(loop: Loop, fetched: Fetched, batches: Batches) -> None:
+    entry = fetched.listed.entry
+    known = loop.book.files[entry.file].source_version
+    if (not known or known.hash != fetched.hash) and (path := loop.kept.path(fetched.hash)):
+        sums = summed_columns(loop.pipeline, fetched.figures or {})
+        batches.add(Task(entry.file, path, sums, entry.size))
 
 
 def _is_as_before(now: FileRecord | None, before: FileRecord) -> bool:

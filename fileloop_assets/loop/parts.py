@@ -43,5 +43,4 @@ def read_chunks(folder: Path) -> Iterator["pl.DataFrame"]:
     import polars as pl
 
     for path in sorted(folder.glob("*.arrow"), key=lambda path: int(path.stem)):
-        with path.open("rb") as data:
-            yield pl.read_ipc(data)
+        yield pl.scan_ipc(path, glob=False, hive_partitioning=False).collect()

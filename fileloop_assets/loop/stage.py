@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from fileloop_assets.loop import control
+from fileloop_assets.loop.batches import Batches
 from fileloop_assets.loop.fetch import fetch_one
 from fileloop_assets.loop.listing import Listing
 from fileloop_assets.loop.opened import Loop, Progress
-from fileloop_assets.loop.workers import Done, Task, Workers
+from fileloop_assets.loop.workers import Done, Task
 from fileloop_assets.records import VersionId
 from fileloop_assets.shaping.outcomes import Refused, Shaped
 from fileloop_assets.state.files import Version
@@ -21,7 +22,7 @@ Results = Mapping[VersionId, Done | None]
 def shape_versions(
     loop: Loop,
     versions: Mapping[VersionId, Version],
-    workers: Workers,
+    batches: Batches,
     listing: Callable[[], Listing],
     progress: Progress,
 ) -> Results:
@@ -30,12 +31,16 @@ def shape_versions(
     tasks: dict[VersionId, Task] = {}
     for key, version in versions.items():
         if path := _bytes_of(loop, key.file, version, listing):
-            sums = control.summed_columns(loop.pipeline, version)
+            sums = control.summed_columns(loop.pipeline, version.figures)
             tasks[key] = Task(key.file, path, sums, version.size)
         else:
             results[key] = None
-    answers = workers.shape(loop.pipeline, list(tasks.values()), loop.staged / loop.run_id)
-    for done, (key, task) in zip(answers, tasks.items(), strict=True):
+    batches.expect(task.size for task in tasks.values())
+    for task in tasks.values():
+        batches.add(task)
+    batches.send()
+    for key, task in tasks.items():
+        done = batches.take(task)
         if isinstance(done.outcome, Shaped):
             reason = control.mismatch(
                 loop.pipeline, key.file, versions[key], done.outcome, task.path

@@ -7,6 +7,7 @@ from functools import cache, partial
 
 from fileloop_assets.errors import FileloopError
 from fileloop_assets.loop import amend, tidy
+from fileloop_assets.loop.batches import Batches
 from fileloop_assets.loop.choose import to_shape
 from fileloop_assets.loop.fetch import fetch
 from fileloop_assets.loop.fit import Staged, fit
@@ -17,7 +18,6 @@ from fileloop_assets.loop.notify import notify
 from fileloop_assets.loop.opened import Loop, Progress
 from fileloop_assets.loop.publish import Published, publish
 from fileloop_assets.loop.stage import record_results, shape_versions
-from fileloop_assets.loop.workers import Workers
 from fileloop_assets.records import VersionId
 from fileloop_assets.shaping.outcomes import Shaped
 from fileloop_assets.state.files import Place, Version
@@ -55,7 +55,7 @@ class Report:
 
 
 def sync(
-    loop: Loop, request: Request, workers: Workers, progress: Progress = lambda *_: None
+    loop: Loop, request: Request, batches: Batches, progress: Progress = lambda *_: None
 ) -> Report:
     report = Report()
     try:
@@ -65,12 +65,12 @@ def sync(
                 amend.redo(loop, loop.book.files, revive=False)
             elif request.again and request.shape:
                 amend.redo(loop, request.files or (), revive=True)
-        seen = _ingest(loop, request, progress)
+        seen = _ingest(loop, request, batches, progress)
         listing = (lambda: seen.listing) if seen else cache(partial(list_source, loop))
         if request.shape or request.publish:
-            _shape_and_publish(loop, request, workers, listing, progress, report)
+            _shape_and_publish(loop, request, batches, listing, progress, report)
         else:
-            _try_reading(loop, request, workers, listing, progress)
+            _try_reading(loop, request, batches, listing, progress)
         if request.publish and not loop.dry:
             _tidy(loop, request, seen, report)
         if not loop.dry and (warning := notify(loop)):
@@ -80,7 +80,7 @@ def sync(
     return report
 
 
-def _ingest(loop: Loop, request: Request, progress: Progress) -> Look | None:
+def _ingest(loop: Loop, request: Request, batches: Batches, progress: Progress) -> Look | None:
     """Look at the source, wait for what is settling, and fetch what is ready."""
     files = request.files
     if not request.fetch:
@@ -100,7 +100,7 @@ def _ingest(loop: Loop, request: Request, progress: Progress) -> Look | None:
             seen = look(loop, rehash=rehash)
     ready = [listed for file, listed in seen.ready.items() if files is None or file in files]
     if ready:
-        fetch(loop, seen.listing, ready, progress)
+        fetch(loop, seen.listing, ready, batches, progress)
     return seen
 
 
@@ -117,7 +117,7 @@ def _due(loop: Loop, request: Request) -> dict[VersionId, Version]:
 def _shape_and_publish(
     loop: Loop,
     request: Request,
-    workers: Workers,
+    batches: Batches,
     listing: Callable[[], Listing],
     progress: Progress,
     report: Report,
@@ -125,7 +125,7 @@ def _shape_and_publish(
     """Each refusal can bring another version into play, so this goes round until none is left."""
     due = _due(loop, request)
     while True:
-        results = shape_versions(loop, due, workers, listing, progress)
+        results = shape_versions(loop, due, batches, listing, progress)
         for key, done in results.items():
             report.tried.add(key.file)
             if done and done.part and isinstance(done.outcome, Shaped):
@@ -150,13 +150,13 @@ def _shape_and_publish(
 def _try_reading(
     loop: Loop,
     request: Request,
-    workers: Workers,
+    batches: Batches,
     listing: Callable[[], Listing],
     progress: Progress,
 ) -> None:
     """Show that the raw files are readable, and stage nothing."""
     due = _due(loop, replace(request, shape=True))
-    results = shape_versions(loop, due, workers, listing, progress)
+    results = shape_versions(loop, due, batches, listing, progress)
     unreadable = {
         key: done
         for key, done in results.items()

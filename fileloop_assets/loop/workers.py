@@ -1,13 +1,13 @@
 """A pool of worker processes, and the search for the file that kills one."""
 
+import math
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import uuid
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,8 +16,8 @@ from fileloop_assets.errors import FileloopError
 from fileloop_assets.settings.model import Pipeline
 from fileloop_assets.shaping.outcomes import Refused, Shaped
 
-_BATCH_BYTES = 4_000_000
-_BATCH_FILES = 400
+BATCH_BYTES = 4_000_000
+BATCH_FILES = 400
 _MOST_WORKERS = 8
 _DEATHS_ALONE = 3
 """One death may be a kill from outside. This many in a row, with no other file, are not."""
@@ -43,32 +43,18 @@ class Workers:
         self._cores = (
             len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         )
-        self._most = most or min(self._cores, _MOST_WORKERS)
+        self.most = most or min(self._cores, _MOST_WORKERS)
         self._idle: list[_Worker] = []
         self._all: list[_Worker] = []
         self._closed = False
 
-    def warm(self, sizes: Sequence[int]) -> None:
+    def warm(self, sizes: Iterable[int]) -> None:
         """Start the processes that files of these sizes will need, without waiting for them."""
-        wanted = min(self._most, len(_batches(sizes)))
-        while len(self._idle) < wanted:
-            self._idle.append(self._start(wanted))
-
-    def shape(self, pipeline: Pipeline, tasks: Sequence[Task], folder: Path) -> Iterator[Done]:
-        """One answer for each task, in order. Parts are written below the folder."""
-        sizes = [task.size for task in tasks]
         self._closed = False
-        self.warm(sizes)
-        pool = ThreadPoolExecutor(self._most)
-        try:
-            batches = [tasks[batch] for batch in _batches(sizes)]
-            for answers in pool.map(lambda batch: self._run(pipeline, batch, folder), batches):
-                yield from answers
-        except BaseException:
-            self.close()
-            raise
-        finally:
-            pool.shutdown(cancel_futures=True)
+        filled = sum(min(1, max(size / BATCH_BYTES, 1 / BATCH_FILES)) for size in sizes)
+        wanted = min(self.most, math.ceil(filled))
+        while len(self._all) < wanted:
+            self._idle.append(self._start(wanted))
 
     def close(self) -> None:
         self._closed = True
@@ -89,13 +75,14 @@ class Workers:
         self._all.append(worker)
         return worker
 
-    def _run(self, pipeline: Pipeline, tasks: Sequence[Task], folder: Path) -> list[Done]:
+    def shape(self, pipeline: Pipeline, tasks: Sequence[Task], folder: Path) -> list[Done]:
+        """One batch, on one worker. Parts go below the folder. Up to `most` threads may call."""
         for _ in range(_DEATHS_ALONE):
             part = folder / uuid.uuid4().hex[:12]
             try:
                 worker = self._idle.pop()
             except IndexError:
-                worker = self._start(self._most)
+                worker = self._start(self.most)
             answer = worker.ask((pipeline, [task[:3] for task in tasks], part))
             if answer is not None:
                 self._idle.append(worker)
@@ -103,11 +90,13 @@ class Workers:
                     raise answer
                 return [Done(outcome, part, item) for item, outcome in enumerate(answer)]
             code = worker.stop()
+            with suppress(ValueError):
+                self._all.remove(worker)
             if len(tasks) > 1 and worker.is_ready:
                 half = len(tasks) // 2
                 return [
-                    *self._run(pipeline, tasks[:half], folder),
-                    *self._run(pipeline, tasks[half:], folder),
+                    *self.shape(pipeline, tasks[:half], folder),
+                    *self.shape(pipeline, tasks[half:], folder),
                 ]
         if not worker.is_ready or code == -signal.SIGTERM:
             raise FileloopError(f"A worker process was stopped ({_named(code)}).", retryable=True)
@@ -154,16 +143,6 @@ class _Worker:
             with suppress(OSError):
                 pipe.close()
         return code
-
-
-def _batches(sizes: Sequence[int]) -> list[slice]:
-    batches, start, total = [], 0, 0
-    for at, size in enumerate(sizes):
-        if at > start and (total + size > _BATCH_BYTES or at - start >= _BATCH_FILES):
-            batches.append(slice(start, at))
-            start, total = at, 0
-        total += size
-    return [*batches, slice(start, len(sizes))] if sizes else []
 
 
 def _named(code: int) -> str:

@@ -8,6 +8,7 @@ import dagster as dg
 from pydantic import Field
 
 from fileloop_assets.errors import FileloopError, SettingsError
+from fileloop_assets.loop.batches import Batches
 from fileloop_assets.loop.checks import checks_of
 from fileloop_assets.loop.expect import is_late
 from fileloop_assets.loop.opened import Loop, open_loop
@@ -49,8 +50,12 @@ def own_opener(load: Callable[[], Project], name: str) -> Opener:
     def opened(run_id: str) -> Iterator[tuple[Loop, Sync]]:
         project = load()
         most = project.settings.workers
-        with open_loop(project, name, run_id=run_id) as loop, Workers(most) as workers:
-            yield loop, lambda request: sync(loop, request, workers)
+        with (
+            open_loop(project, name, run_id=run_id) as loop,
+            Workers(most) as workers,
+            Batches(loop, workers) as batches,
+        ):
+            yield loop, lambda request: sync(loop, request, batches)
 
     return opened
 

@@ -92,9 +92,11 @@ def _work(instance: dg.DagsterInstance, loop: Loop) -> _Work | str:
     files, size = list(due.files), loop.pipeline.batch_files
     if size and len(files) > size:
         return _Work(due.signature, [files[at : at + size] for at in range(0, len(files), size)])
-    if files or due.chores or without_partition(instance, loop) - set(due.settling):
+    if files or due.chores or without_partition(instance, loop) - set(due.look.settling):
         return _Work(due.signature, [[]])
-    news = f"Waiting for {len(due.settling):,} to settle" if due.settling else "Nothing new"
+    news = (
+        f"Waiting for {len(due.look.settling):,} to settle" if due.look.settling else "Nothing new"
+    )
     return f"{news}. Files: {tally(loop.book.files.values())}."
 
 

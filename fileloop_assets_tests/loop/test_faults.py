@@ -31,7 +31,7 @@ ROWS = 300
 
 MOMENTS = [
     ("cli.runner", "find_due", 0.5),
-    ("loop.sync", "fetch", 0.02),
+    ("cli.runner", "fetch", 0.02),
     ("loop.sync", "shape_versions", 0.4),
     ("loop.sync", "record_results", 0.03),
     ("loop.publish", "_change", 0.5),
