@@ -71,7 +71,7 @@ def _dev(folder: Path) -> Iterator[int]:
         yield port
     finally:
         children = process.children(recursive=True)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)
         for left in psutil.wait_procs([process, *children], timeout=5)[1]:
             with suppress(psutil.NoSuchProcess):
                 left.kill()

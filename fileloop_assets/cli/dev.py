@@ -1,6 +1,7 @@
 """`fileloop dev`."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -46,5 +47,7 @@ def dev(config: Path, port: int) -> None:
     command += [f"--host={_HOST}", f"--port={port}", "--log-level=warning"]
     if sys.platform == "win32":
         raise SystemExit(subprocess.call(command))
+    # Dagster treats SIGTERM as Ctrl-C, which a shell's background job is born ignoring.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.stdout.flush()
     os.execv(sys.executable, command)

@@ -22,7 +22,7 @@ import pytest
 from fileloop_assets.errors import TargetError
 from fileloop_assets.loop import fetch, publish
 from fileloop_assets_tests.servers.databases import postgres_server
-from fileloop_assets_tests.servers.programs import wait_for
+from fileloop_assets_tests.servers.programs import interruptible, wait_for
 from fileloop_assets_tests.site import FILELOOP, Site, stock
 
 KILLS = int(os.environ.get("FILELOOP_KILLS", "6"))
@@ -246,7 +246,13 @@ def test_ctrl_c_ends_the_command_and_its_workers_cleanly(tmp_path):
     (site.folder / "steps.py").write_text(stall)
     site.configure(transform="steps:stall")
     site.put("a.csv", stock(nut=1))
-    command = psutil.Popen([FILELOOP, "run"], cwd=site.folder, stderr=subprocess.PIPE, text=True)
+    command = psutil.Popen(
+        [FILELOOP, "run"],
+        cwd=site.folder,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=interruptible,
+    )
     wait_for((site.folder / "stalled").exists, "the run to reach the file")
     workers = command.children()
     command.send_signal(signal.SIGINT)

@@ -1,6 +1,5 @@
 """`fileloop dev`: the real daemon and the real UI, in a browser. The tests share one project."""
 
-import os
 import re
 import signal
 import subprocess
@@ -61,7 +60,7 @@ def dev(tmp_path_factory):
                 yield running
     finally:
         children = process.children(recursive=True)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)
         for left in psutil.wait_procs([process, *children], timeout=20)[1]:
             with suppress(psutil.NoSuchProcess):
                 left.kill()
@@ -125,7 +124,7 @@ def test_a_run_cancelled_in_the_ui_loses_nothing_and_blocks_nothing(dev, page):
     assert page.request.post(f"{dev.url}/graphql", data={"query": cancel}).ok
     assert dev.wait_for_run(before).status == dg.DagsterRunStatus.CANCELED
     (site.folder / "stall").unlink()
-    commands = [subprocess.Popen([FILELOOP, "run"], cwd=site.folder, env=os.environ) for _ in "ab"]
+    commands = [subprocess.Popen([FILELOOP, "run"], cwd=site.folder) for _ in "ab"]
     assert [command.wait(120) for command in commands] == [1, 1]
     wait_for(dev.is_idle, "every run to end")
     assert site.rows() == [("nut", 5), ("pin", 2)]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import time
 from pathlib import Path
@@ -16,6 +17,11 @@ def program(name, package):
         return found
     hint = f"{name} is not installed: apt-get install {package}"
     return pytest.fail(hint) if os.environ.get("CI") else pytest.skip(hint)
+
+
+def interruptible():
+    """For `preexec_fn`: a shell's background job ignores Ctrl-C, and its children would too."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def free_port():
