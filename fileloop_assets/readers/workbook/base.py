@@ -1,15 +1,11 @@
-"""What each format's reader hands over: its sheets, and their cells as the file stores them."""
+"""What calamine does not report about a workbook, and the refusals that every format shares."""
 
-from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
-from enum import IntEnum
-from itertools import islice
 from typing import NamedTuple, Protocol
-
-import polars as pl
 
 from fileloop_assets.errors import BadFile
 
+Place = tuple[int, int]
 Span = tuple[int, int, int, int]
 """Top, left, bottom and right, from 0 and inclusive."""
 
@@ -21,58 +17,28 @@ class SheetInfo(NamedTuple):
     visible: bool
 
 
-class Stored(IntEnum):
-    """How to understand a cell's stored value."""
-
-    TEXT = 0
-    NUMBER = 1
-    DATE = 2
-    """This and the next two are numbers of days, told apart by the cell's number format."""
-    TIME = 3
-    DURATION = 4
-    ISO = 5
-    """A date, time or duration in ISO 8601."""
-    BOOLEAN = 6
-    FAULT = 7
-
-
-class Cells(NamedTuple):
-    """Cells that are stored in one way: columns `row`, `column` and `value`, which is text."""
-
-    stored: Stored
-    frame: pl.DataFrame
-
-
-Cell = tuple[Stored, int, int, str]
-BATCH = 100_000
-_CELL = pl.Schema({"stored": pl.UInt8, "row": pl.Int64, "column": pl.Int64, "value": pl.String})
-
-
 @dataclass
 class Notes:
-    """What a reader learns about a sheet while it passes over the cells."""
+    """What a scan of a sheet finds before its values are read."""
 
-    merged: list[Span] = field(default_factory=list)
+    faults: dict[Place, str] = field(default_factory=dict)
     sum_rows: set[int] = field(default_factory=set)
+    merged: list[Span] | None = None
+    """None where calamine is to be asked."""
+    booleans: set[Place] = field(default_factory=set)
+    """Cells stored as 1 or 0 and shown as TRUE or FALSE."""
+    headed: bool = False
+    """Whether the sheet looks like one table under a row of text that starts at A1."""
+    negatives: bool = True
+    """Whether a date or a time may be stored as a number below zero."""
 
 
-class Format(Protocol):
-    """An open workbook of one format."""
+class Scan(Protocol):
+    """A workbook of one format."""
 
-    sheets: tuple[SheetInfo, ...]
     from_1904: bool
 
-    def cells(self, sheet: str, notes: Notes) -> Generator[Cells]:
-        """Every cell that is not blank. `notes` is complete after the last."""
-
-    def has_data(self, sheet: str) -> bool: ...
-
-
-def in_batches(cells: Iterable[Cell]) -> Iterator[Cells]:
-    stream = iter(cells)
-    while batch := list(islice(stream, BATCH)):
-        for frame in pl.DataFrame(batch, schema=_CELL, orient="row").partition_by("stored"):
-            yield Cells(Stored(frame.item(0, "stored")), frame)
+    def notes(self, sheet: str) -> Notes: ...
 
 
 def damaged(detail: str) -> BadFile:

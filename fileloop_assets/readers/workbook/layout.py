@@ -1,73 +1,66 @@
-"""Loose cells to a Grid."""
+"""Columns and notes to a Grid."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import cast
 
 import polars as pl
 
 from fileloop_assets.readers.grid import CellKind, Grid
 from fileloop_assets.readers.workbook.addresses import column_letters
-from fileloop_assets.readers.workbook.base import Cells, Notes, Stored
-from fileloop_assets.readers.workbook.extent import Extent
-from fileloop_assets.readers.workbook.values import Part, render
+from fileloop_assets.readers.workbook.base import Notes, Place
+from fileloop_assets.readers.workbook.extent import check_extent
+from fileloop_assets.readers.workbook.values import Column, blank_column
 from fileloop_assets.settings.reading import Limits
 
-# Among so few columns, making room for an empty one costs less than finding it.
-_NEAR = 16
+_SURE_DIGITS = 15
 
 
 def lay_out(
-    sheet: str, found: Iterable[Cells], notes: Notes, from_1904: bool, limits: Limits
+    sheet: str, columns: dict[int, Column], notes: Notes, from_1904: bool, limits: Limits
 ) -> Grid:
-    extent = Extent(sheet, limits)
-    used: set[int] = set()
-    parts: list[Part] = []
-    faults: dict[tuple[int, int], str] = {}
-    for stored, frame in found:
-        if frame.is_empty():
-            continue
-        extent.add(frame)
-        rows, columns, values = map(frame.get_column, ("row", "column", "value"))
-        left, right = cast(int, columns.min()), cast(int, columns.max())
-        used.update(range(left, right + 1) if right - left < _NEAR else columns.unique())
-        if stored == Stored.FAULT:
-            faults.update(zip(zip(rows, columns, strict=True), values, strict=True))
-            stored, values = Stored.TEXT, values.clear(len(values))
-        parts.extend(render(stored, pl.DataFrame([rows, columns]), values, from_1904))
-    extent.finish()
-    cells, kinds = _frames(parts, extent, sorted(used))
-    merged = tuple(sorted(notes.merged))
-    return Grid(sheet, cells, kinds, merged, faults, frozenset(notes.sum_rows), from_1904)
+    """The grid ends with the last value or fault. calamine counts empty text too."""
+    ends = {at: texts.is_not_null().arg_true().max() for at, (texts, _) in columns.items()}
+    corners = [*notes.faults, *((cast(int, r), at) for at, r in ends.items() if r is not None)]
+    height, width = (max((place[i] + 1 for place in corners), default=0) for i in (0, 1))
+    filled = len(notes.faults) + sum(texts.count() for texts, _ in columns.values())
+    check_extent(sheet, height, width, filled, limits)
+    for at, rows in _by_column(notes.faults).items():
+        if at in columns:
+            texts = columns[at].texts
+            texts.scatter([row for row in rows if row < len(texts)], None)
+    blank = blank_column(height)
+
+    def frame(side: int) -> pl.DataFrame:
+        parts = (_fitted(columns.get(at, blank)[side], height) for at in range(width))
+        return pl.DataFrame([part.alias(column_letters(at)) for at, part in enumerate(parts)])
+
+    merged, sums = tuple(sorted(notes.merged or ())), frozenset(notes.sum_rows)
+    return Grid(sheet, frame(0), frame(1), merged, notes.faults, sums, from_1904)
 
 
-def _frames(
-    parts: list[Part], extent: Extent, used: list[int]
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The used columns lie end to end in one series. The empty ones share a column of nulls."""
-    if not used:
-        return pl.DataFrame(), pl.DataFrame()
-    height, width = extent.height, extent.width
-    size = height * len(used)
-    starts = {column: rank * height for rank, column in enumerate(used)}
-    start_of = pl.Series([starts.get(column, size) for column in range(width)])
-    size += height * (len(used) < width)
-    order = pl.Series([None], dtype=pl.UInt32).new_from_index(0, size)
-    kinds = pl.Series([CellKind.TEXT.value], dtype=pl.UInt8).new_from_index(0, size)
-    rows, columns = pl.concat([places for places, _, _ in parts], rechunk=True).get_columns()
-    slots = (start_of.gather(columns) + rows).cast(pl.UInt32)
-    order.scatter(slots, pl.int_range(len(slots), dtype=pl.UInt32, eager=True))
-    if size - order.null_count() != len(slots):
-        raise extent.overlap()
-    done = 0
-    for _, text, kind in parts:
-        if kind != CellKind.TEXT:
-            kinds.scatter(slots.slice(done, len(text)), kind.value)
-        done += len(text)
-    texts = pl.concat([text for _, text, _ in parts], rechunk=True).gather(order)
+def restore_digits(columns: dict[int, Column], written: Callable[[], dict[Place, str]]) -> None:
+    """Some writers store an id of 16 digits or more as a number, and calamine rounds it."""
 
-    def folded(series: pl.Series) -> pl.DataFrame:
-        return pl.DataFrame(
-            [series.slice(at, height).alias(column_letters(i)) for i, at in enumerate(start_of)]
-        )
+    def is_at_risk(texts: pl.Series, kinds: pl.Series) -> bool:
+        if kinds.max() == CellKind.TEXT:
+            return False
+        long = texts.filter(texts.str.len_bytes() > _SURE_DIGITS)
+        return not long.is_empty() and long.str.contains("^-?[0-9]+$").any()
 
-    return folded(texts), folded(kinds)
+    if any(is_at_risk(*column) for column in columns.values()):
+        digits = written()
+        for at, rows in _by_column(digits).items():
+            columns[at].texts.scatter(rows, [digits[row, at] for row in rows])
+
+
+def _by_column(places: Iterable[Place]) -> dict[int, list[int]]:
+    rows: dict[int, list[int]] = {}
+    for row, column in places:
+        rows.setdefault(column, []).append(row)
+    return rows
+
+
+def _fitted(series: pl.Series, height: int) -> pl.Series:
+    if (lacking := height - len(series)) > 0:
+        return series.extend_constant(None if series.dtype == pl.String else 0, lacking)
+    return series.head(height) if lacking else series

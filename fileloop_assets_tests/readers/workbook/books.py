@@ -142,13 +142,13 @@ def xlsx_parts(body, strings="", before="", after="", code="yyyy-mm-dd"):
         "xl/_rels/workbook.xml.rels": relationships(
             {
                 "a": ("worksheet", "sheet.xml"),
-                "b": ("sharedStrings", "/xl/Strings.xml"),
+                "b": ("sharedStrings", "/xl/SharedStrings.xml"),
                 "c": ("styles", "../xl/styles.xml"),
             }
         ),
         "xl/sheet.xml": f'<worksheet xmlns="{MAIN}">{before}<sheetData>{body}</sheetData>{after}'
         "</worksheet>",
-        "xl/strings.xml": f'<sst xmlns="{MAIN}">{strings}</sst>',
+        "xl/sharedStrings.xml": f'<sst xmlns="{MAIN}">{strings}</sst>',
         "xl/styles.xml": f'<styleSheet xmlns="{MAIN}"><numFmts><numFmt numFmtId="164" '
         f"formatCode='{code}'/></numFmts><cellStyleXfs><xf numFmtId=\"14\"/></cellStyleXfs>"
         '<cellXfs><xf numFmtId="0"/><xf numFmtId="164"/></cellXfs></styleSheet>',

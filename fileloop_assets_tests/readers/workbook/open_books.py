@@ -1,9 +1,10 @@
 """OpenDocument spreadsheets: through odfpy, and around hand-written rows."""
 
 import datetime as dt
+import re
 
 from odf import style, table, teletype, text
-from odf.namespaces import TABLENS
+from odf.namespaces import OFFICENS, TABLENS, TEXTNS
 from odf.opendocument import OpenDocumentSpreadsheet
 
 from fileloop_assets_tests.readers.workbook.books import zipped
@@ -56,6 +57,16 @@ def _cell(value):
 
 
 def ods_with(path, rows, manifest="<manifest/>"):
-    content = f'<content><spreadsheet><table name="Data">{rows}</table></spreadsheet></content>'
+    """The prefixes that `rows` leaves out are added."""
+    rows = re.sub(r"(</?)(?=(?:covered-)?table-)", r"\1table:", rows)
+    rows = re.sub(r"(</?)(?=(?:p|s|span)\b)", r"\1text:", rows).replace(' c="', ' text:c="')
+    rows = re.sub(r"(</?| )(?=annotation\b|(?:value-type|[a-z-]*value)=)", r"\1office:", rows)
+    rows = re.sub(r" (?=formula=|number-)", " table:", rows)
+    spaces = f'xmlns:office="{OFFICENS}" xmlns:table="{TABLENS}" xmlns:text="{TEXTNS}"'
+    content = (
+        f'<office:document-content {spaces} xmlns:calcext="calcext"><office:body>'
+        f'<office:spreadsheet><table:table table:name="Data">{rows}</table:table>'
+        "</office:spreadsheet></office:body></office:document-content>"
+    )
     parts = {"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": content}
     return zipped(path, parts | {"META-INF/manifest.xml": manifest})

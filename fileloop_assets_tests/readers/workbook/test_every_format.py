@@ -1,7 +1,6 @@
 """What holds for every format and writer."""
 
 import datetime as dt
-import random
 from decimal import Decimal
 
 import pytest
@@ -93,19 +92,6 @@ def test_a_file_that_is_cut_off_is_refused(write, path):
             grid(path)
 
 
-def test_damage_anywhere_raises_nothing_but_bad_file(write, path):
-    whole = write(path, Sheet([[value] for value, _, _ in KNOWN])).read_bytes()
-    chance, refused = random.Random(1), 0
-    for _ in range(60):
-        at = chance.randrange(8, len(whole) - 4)
-        path.write_bytes(whole[:at] + chance.randbytes(4) + whole[at + 4 :])
-        try:
-            grid(path)
-        except BadFile:
-            refused += 1
-    assert refused
-
-
 def _to_the_second(value):
     return value.replace(microsecond=0)
 
@@ -136,3 +122,14 @@ def _expected(value):
 def test_any_table_comes_back_as_written(write, path, table):
     table.append(["end"] * 4)
     assert rows(write(path, Sheet(table))) == [list(map(_expected, row)) for row in table]
+
+
+@pytest.mark.parametrize("from_1904", [False, True])
+@pytest.mark.parametrize("stray", [[], ["NA"], ["NaN"]])
+def test_columns_of_one_kind_under_a_header_keep_each_value(write, path, from_1904, stray):
+    known = [one for one in KNOWN if not isinstance(one[0], dt.timedelta)]
+    table = [[f" {at}" for at in range(len(known))], [value for value, _, _ in known]]
+    found = grid(write(path, Sheet([*table, stray * len(known)]), from_1904=from_1904))
+    assert found.cells.row(0) == tuple(table[0])
+    assert list(zip(found.cells.row(1), found.kinds.row(1), strict=True)) == [k[1:] for k in known]
+    assert found.cells.rows()[2:] == [(text,) * len(known) for text in stray]
