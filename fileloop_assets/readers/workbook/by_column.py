@@ -32,14 +32,16 @@ def read_columns(reader: fastexcel.ExcelReader, sheet: str, from_1904: bool) -> 
     if errors or not batch.num_rows or any(not n or _MADE_UP in n for n in batch.schema.names):
         return None
     columns = []
-    for series in pl.DataFrame(batch):
+    # polars would take a header such as `*` or `^a$` for a pattern.
+    nameless = batch.rename_columns([str(at) for at in range(batch.num_columns)])
+    for name, series in zip(batch.schema.names, pl.DataFrame(nameless), strict=True):
         if not (found := _texts(series, DAY_ZERO[from_1904])):
             return None
         texts, kind = found
         kinds = pl.Series([CellKind.TEXT.value], dtype=pl.UInt8).extend_constant(
             kind.value, len(texts)
         )
-        columns.append(Column(pl.concat([pl.Series([series.name]), texts], rechunk=True), kinds))
+        columns.append(Column(pl.concat([pl.Series([name]), texts], rechunk=True), kinds))
     return columns
 
 
