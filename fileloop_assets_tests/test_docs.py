@@ -1,5 +1,6 @@
 """The docs describe the product as it is: every setting, command, snippet and link."""
 
+import json
 import os
 import re
 import subprocess
@@ -74,6 +75,12 @@ def test_every_python_snippet_gives_definitions(snippet, tmp_path, monkeypatch):
     names = {}
     exec(snippet, names)
     assert names["defs"].resolve_job_def("sales_job").name == "sales_job"
+
+
+def test_the_published_schema_is_current():
+    """To renew it: fileloop schema > docs/fileloop.schema.json"""
+    published = json.loads((ROOT / "docs" / "fileloop.schema.json").read_text("utf-8"))
+    assert published == json.loads(json.dumps(Settings.model_json_schema()))
 
 
 def test_every_link_leads_somewhere():

@@ -1,5 +1,5 @@
 # Loads a prefix in S3. Copy the files in upload/ there, then set the variable.
-# Needs `pip install 'fileloop[s3]'`. Credentials come from where the AWS tools find them.
+# Needs `pip install ".[s3]"`. Credentials come from where the AWS tools find them.
 pipelines:
   sales:
     source:

@@ -23,11 +23,12 @@ def retract(file: str, config: Path, pipelines: tuple[str, ...]) -> None:
     """Take a file's rows out of the table, or dismiss a failed file.
 
     FILE is its path below the source, as `fileloop status` shows it. It stays out until it
-    changes, is restored, or its partition is materialized again.
+    changes, is restored, or its partition is materialized again. If a correction failed, only
+    that is dismissed, and the earlier rows stay.
     """
     from fileloop_assets.loop import amend
 
-    _amend(project_at(config), pipelines, file, amend.retract, "retracted")
+    _amend(project_at(config), pipelines, file, amend.retract, ("retracted", "loaded"))
 
 
 @click.command()
@@ -42,18 +43,18 @@ def restore(file: str, version: str, config: Path, pipelines: tuple[str, ...]) -
     """
     from fileloop_assets.loop import amend
 
-    def ask(loop: "Loop", name: str) -> None:
-        amend.restore(loop, name, version)
+    def ask(loop: "Loop", name: str) -> str:
+        return amend.restore(loop, name, version)
 
-    _amend(project_at(config), pipelines, file, ask, "loaded")
+    _amend(project_at(config), pipelines, file, ask, ("loaded",))
 
 
 def _amend(
     project: "Project",
     pipelines: tuple[str, ...],
     typed: str,
-    ask: Callable[["Loop", str], None],
-    hoped: str,
+    ask: Callable[["Loop", str], str],
+    hoped: tuple[str, ...],
 ) -> None:
     from fileloop_assets.cli.runner import Runner
     from fileloop_assets.loop.opened import open_loop
@@ -62,14 +63,16 @@ def _amend(
 
     name, file = _find(project, pipelines, typed)
     with Runner(project) as runner, open_loop(project, name) as loop:
-        ask(loop, file)
-        if error := runner.load(loop, Request(fetch=False)).error:
+        file = ask(loop, file)
+        # Under `latest`, the file that takes over may never have been fetched.
+        request = Request(fetch=loop.pipeline.source.select == "latest")
+        if error := runner.load(loop, request).error:
             raise error
         state, rows, reason = verdict(loop.book.files[file])
     say(
         f"{name}: {file} is {state}, with {count(rows, 'row')} in the table. {reason or ''}".strip()
     )
-    raise SystemExit(0 if state == hoped else 1)
+    raise SystemExit(0 if state in hoped else 1)
 
 
 def _find(project: "Project", pipelines: tuple[str, ...], typed: str) -> tuple[str, str]:
@@ -93,6 +96,8 @@ def _find(project: "Project", pipelines: tuple[str, ...], typed: str) -> tuple[s
         names = " and ".join(name for name, _ in found)
         raise SettingsError(f'Pipelines {names} each have a "{typed}". Choose with --pipeline.')
     if not found:
-        unknown = SettingsError(f'No run has seen a file "{typed}". See `fileloop status`.')
+        unknown = SettingsError(
+            f'No run has seen a file "{typed}". To keep it out, use source.exclude.'
+        )
         raise faults[0] if faults else unknown
     return found[0]

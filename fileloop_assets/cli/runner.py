@@ -112,6 +112,8 @@ def _summarise(loop: Loop, report: Report) -> int:
             )
         elif any(changes.values()):
             say(f"  Target: {loop.target.address()}")
+    if not records and not report.error and loop.pipeline.source.after_load == "keep":
+        _lines(["No file counts as data. `fileloop check` says what was left out."], "yellow")
     _lines([*report.notes, *report.warnings], "yellow")
     touched = {*report.tried, *report.cleared}
     _lines(
@@ -128,7 +130,7 @@ def _summarise(loop: Loop, report: Report) -> int:
     for place in dict.fromkeys(report.cleared.values()):
         _lines([f"{count(list(report.cleared.values()).count(place), 'file')} {place}."])
     failed = [one.reason for one in verdicts.values() if one.state == "failed"]
-    _lines([f"{'refuse' if loop.dry else 'failed:'} {reason}" for reason in failed], "red")
+    _lines([f"{'would refuse' if loop.dry else 'failed:'} {reason}" for reason in failed], "red")
     if report.error:
         complain(f"{name}: {report.error}")
         return 2

@@ -129,6 +129,6 @@ def _print(
         elif files:
             output.say("No such file. Sub-folders are looked into only with source.recursive.")
         else:
-            output.say("No files.")
+            output.say(f"No {' or '.join(states)} files." if states else "No files.")
         return True
     return False

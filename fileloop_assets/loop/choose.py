@@ -1,6 +1,6 @@
 """Which versions should hold rows. Pure: it reads records and changes nothing."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from fileloop_assets.loop.recipe import Recipe, Recipes
@@ -20,6 +20,8 @@ class Choice:
     """For each file, the versions that would hold rows if no other file outranked them."""
     winners: Mapping[Group, Rank]
     wanted: Mapping[VersionId, Version]
+    mirror: bool
+    """Whether the files that left the source lose their rows."""
 
 
 def is_ready(_file: str, version: Version) -> bool:
@@ -30,15 +32,16 @@ def is_ready(_file: str, version: Version) -> bool:
 def choose(
     records: Records, rules: Source, able: _Able = is_ready, grouped: _Able = lambda *_: True
 ) -> Choice:
-    """`able` says which versions can hold rows, and `grouped` whose labels can be trusted."""
-    by_file = {}
-    for file, record in records.items():
-        versions = [v for v in _in_play(record, rules) if able(file, v)]
-        if versions:
-            by_file[file] = versions if rules.on_change == "append" else versions[-1:]
+    """`able` says which versions can hold rows, and `grouped` which can be outranked yet."""
+    mirror = rules.on_missing == "retract"
+    by_file = _able_versions(records, rules, able, mirror)
+    if mirror and rules.select == "latest" and not by_file:
+        # The last file's rows stay until a good one takes its place.
+        mirror = False
+        by_file = _able_versions(records, rules, able, mirror)
     for file, versions in list(by_file.items()):
         if any(v.moved_to for v in versions):
-            by_file[file] = [v for v in versions if not has_arrived(v, records, by_file)]
+            by_file[file] = [v for v in versions if not _has_arrived(v, records, by_file)]
     wanted = {VersionId(file, v.number): v for file, some in by_file.items() for v in some}
     winners: dict[Group, Rank] = {}
     if rules.replace_by or rules.select == "latest":
@@ -52,7 +55,7 @@ def choose(
         for key, (group, rank) in ranked.items():
             if rank != winners[group]:
                 del wanted[key]
-    return Choice(by_file, winners, wanted)
+    return Choice(by_file, winners, wanted, mirror)
 
 
 def to_shape(records: Records, rules: Source, recipes: Recipes) -> dict[VersionId, Version]:
@@ -61,12 +64,15 @@ def to_shape(records: Records, rules: Source, recipes: Recipes) -> dict[VersionI
     def may_pass(file: str, version: Version) -> bool:
         return is_ready(file, version) or _is_due(version, recipes.of(file))
 
-    def has_labels(file: str, version: Version) -> bool:
+    def competes(file: str, version: Version) -> bool:
+        # A correction is shaped even if it is outranked, or the rows it replaces would stay.
+        if version.state == "waiting" and not version.part and records[file].has_rows:
+            return False
         return not rules.replace_by or (
             version.recipe == recipes.of(file).shaping and not version.fault
         )
 
-    wanted = choose(records, rules, may_pass, has_labels).wanted
+    wanted = choose(records, rules, may_pass, competes).wanted
     return {key: v for key, v in sorted(wanted.items()) if _is_due(v, recipes.of(key.file))}
 
 
@@ -100,25 +106,42 @@ def rank_of(file: str, version: Version, rules: Source) -> Rank:
     return 0 if by_name else version.modified, file, version.number
 
 
-def has_arrived(version: Version, records: Records, able: Collection[str]) -> bool:
-    """Whether a moved version's new name has taken over, through any further moves."""
-    seen = set()
-    while (name := version.moved_to) and name not in seen and name in records:
-        seen.add(name)
-        if name in able:
-            return True
+def _able_versions(
+    records: Records, rules: Source, able: _Able, mirror: bool
+) -> dict[str, list[Version]]:
+    by_file = {}
+    for file, record in records.items():
+        versions = [
+            v
+            for v in record.versions
+            if not (v.closed or v.out or (mirror and _has_left(record, v, records)))
+            and able(file, v)
+        ]
+        if versions:
+            by_file[file] = versions if rules.on_change == "append" else versions[-1:]
+    return by_file
+
+
+def later_names(version: Version, records: Records) -> list[FileRecord]:
+    """Where a version moved to, and wherever that moved on to."""
+    names: dict[str, FileRecord] = {}
+    while (name := version.moved_to) and name in records and name not in names:
+        names[name] = records[name]
         version = records[name].versions[-1]
-    return bool(seen) and (version.out or version.state in ("retracted", "moved"))
+    return list(names.values())
 
 
-def _in_play(record: FileRecord, rules: Source) -> Iterator[Version]:
-    for version in record.versions:
-        if not (version.closed or version.out or _is_mirrored_out(record, version, rules)):
-            yield version
+def _has_arrived(version: Version, records: Records, able: Collection[str]) -> bool:
+    """Whether a moved version's new name has taken over, or was taken out in its turn."""
+    names = later_names(version, records)
+    if any(record.file in able for record in names):
+        return True
+    last = names[-1].last if names else None
+    return bool(last and (last.out or last.state in ("retracted", "moved")))
 
 
-def _is_mirrored_out(record: FileRecord, version: Version, rules: Source) -> bool:
-    return record.place == "vanished" and rules.on_missing == "retract" and not version.moved_to
+def _has_left(record: FileRecord, version: Version, records: Records) -> bool:
+    return all(one.place == "vanished" for one in (record, *later_names(version, records)))
 
 
 def _is_due(version: Version, recipe: Recipe) -> bool:
@@ -141,9 +164,9 @@ def _unwanted(
         return v.became(
             "retracted", "Retracted by hand. It stays out until it changes.", now, **ended
         )
-    if _is_mirrored_out(record, v, rules):
+    if choice.mirror and _has_left(record, v, records):
         return v.became("retracted", "It left the source.", now, **ended)
-    if v.moved_to and (v.state == "failed" or has_arrived(v, records, choice.able)):
+    if v.moved_to and (v.state == "failed" or _has_arrived(v, records, choice.able)):
         return v.became("moved", f"Moved to {v.moved_to}.", now, **ended)
     later = [one.number for one in choice.able.get(record.file, ()) if one.number > v.number]
     if later and v.state == "failed":

@@ -25,7 +25,8 @@ def figures_in(text: str, patterns: Mapping[str, str]) -> dict[str, str]:
 
 
 def summed_columns(pipeline: Pipeline, figures: Mapping[str, str]) -> tuple[str, ...]:
-    names = {*figures, *pipeline.source.control_patterns}
+    rules = pipeline.source
+    names = {*(figures if rules.control_file else ()), *rules.control_patterns}
     return tuple(sorted(name.removeprefix("sum.") for name in names if name.startswith("sum.")))
 
 
@@ -34,7 +35,7 @@ def mismatch(
 ) -> str | None:
     """Why the file is not what its companion or its trailer promises, if it is not."""
     patterns = pipeline.source.control_patterns
-    promises = [("its control file", version.figures)]
+    promises = [("its control file", version.figures)] if pipeline.source.control_file else []
     if shaped.trailer is not None:
         promises.append(("its trailer", figures_in(shaped.trailer, patterns)))
     for name in patterns:

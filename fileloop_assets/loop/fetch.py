@@ -1,33 +1,27 @@
-"""Fetches files into the kept store, and decides by their hashes what is a new version."""
+"""Fetches files, and their companions' figures, into the kept store."""
 
 import io
-import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from fileloop_assets.errors import BadFile
+from fileloop_assets.loop.arrival import Fetched, movers_by_hash, record_arrival
 from fileloop_assets.loop.batches import Batches
 from fileloop_assets.loop.control import figures_in, summed_columns
-from fileloop_assets.loop.history import as_time
 from fileloop_assets.loop.listing import Listed, Listing
-from fileloop_assets.loop.look import missing_files, note_vanished
+from fileloop_assets.loop.look import basis_of, missing_files, note_vanished
 from fileloop_assets.loop.opened import Loop, Progress
 from fileloop_assets.loop.workers import Task
-from fileloop_assets.state.files import FileRecord, Hold, Version
+from fileloop_assets.state.files import FileRecord, Hold
 
 _LARGEST_COMPANION = 1_000_000
 _SMALL_BYTES = 64_000
 
 
-class Fetched(NamedTuple):
-    listed: Listed
-    hash: str
-    figures: dict[str, str] | None
-    """None if the file has no companion of its own now."""
+class _BadCompanion(BadFile):
+    """Unlike a fault of the fetch, this one will not pass by itself."""
 
 
 Outcome = Fetched | BadFile | None
@@ -54,7 +48,8 @@ def fetch(
             missing = [
                 file for file in missing if _is_as_before(book.files.get(file), before[file])
             ]
-            movers = _by_hash([book.files[file] for file in missing])
+            hashes = {f: one.hash for f, one in outcomes.items() if isinstance(one, Fetched)}
+            movers = movers_by_hash(loop, missing, hashes)
             for file, outcome in outcomes.items():
                 if (record := book.files.get(file)) is None:
                     continue
@@ -65,9 +60,12 @@ def fetch(
                     outcome = fetch_one(loop, outcome.listed)
                 if isinstance(outcome, BadFile):
                     reason = str(outcome) if file in str(outcome) else f"{file}: {outcome}"
-                    book.put(replace(record, hold=Hold("failed", reason, passing=True)))
+                    hold = Hold("failed", reason, passing=True)
+                    if isinstance(outcome, _BadCompanion):
+                        hold = Hold("failed", reason, basis=basis_of(loop, listing.files[file]))
+                    book.put(replace(record, hold=hold))
                 elif outcome:
-                    _record(loop, record, outcome, movers)
+                    record_arrival(loop, record, outcome, movers)
             note_vanished(loop, listing, missing)
 
 
@@ -76,7 +74,7 @@ def fetch_one(loop: Loop, listed: Listed) -> Outcome:
         figures = None
         if listed.companion and listed.own_companion:
             if listed.companion.size > _LARGEST_COMPANION:
-                raise BadFile(f"{listed.companion.file} is too large to be a control file.")
+                raise _BadCompanion(f"{listed.companion.file} is too large to be a control file.")
             text = io.BytesIO()
             if not loop.source.fetch(listed.companion, text):
                 return None
@@ -109,7 +107,10 @@ def _decoded(loop: Loop, listed: Listed, data: bytes) -> str:
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
-        raise BadFile(f"its control file is not {encoding} text. Check read.encoding.") from None
+        raise _BadCompanion(
+            f"its control file is not {encoding} text. Save it in the encoding of its data file, "
+            "which read.encoding names."
+        ) from None
 
 
 def _in_parallel(loop: Loop, files: Sequence[Listed]) -> Iterator[Outcome]:
@@ -124,55 +125,3 @@ def _in_parallel(loop: Loop, files: Sequence[Listed]) -> Iterator[Outcome]:
             yield from outcomes
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _by_hash(records: list[FileRecord]) -> dict[str, list[str]]:
-    files = defaultdict(list)
-    for record in records:
-        if record.source_version and not record.source_version.moved_to:
-            files[record.source_version.hash].append(record.file)
-    return files
-
-
-def _record(loop: Loop, record: FileRecord, fetched: Fetched, movers: dict[str, list[str]]) -> None:
-    entry, known, now = fetched.listed.entry, record.source_version, time.time()
-    record = replace(record, fetched=fetched.listed.stamps, hold=None, dismissed=None)
-    last = record.last
-    returned = last and (last.moved_to or (last.closed and not last.out))
-    if known and known.hash == fetched.hash and not returned:
-        same = replace(known, modified=entry.modified, pruned=False)
-        figures = known.figures if fetched.figures is None else fetched.figures
-        if not known.closed and (figures != known.figures or (known.pruned and known.reason)):
-            same = replace(same, figures=figures, redo=True, part=None)
-        elif _was_taken_away(loop, known) and entry.modified != known.modified:
-            again = f"The same bytes came again on {as_time(now):%F} and were not loaded twice."
-            same = replace(same, reason=again)
-        loop.book.put(record.with_versions(same))
-        return
-    number = record.versions[-1].number + 1 if record.versions else 1
-    figures = fetched.figures or {}
-    version = Version(number, fetched.hash, entry.size, entry.modified, now, figures=figures)
-    if movers.get(fetched.hash):
-        version = replace(version, out=_move(loop, movers[fetched.hash].pop(), record.file))
-    loop.book.put(record.with_versions(version))
-
-
-def _was_taken_away(loop: Loop, version: Version) -> bool:
-    return (
-        loop.pipeline.source.after_load != "keep"
-        and version.state == "loaded"
-        and not version.fault
-    )
-
-
-def _move(loop: Loop, old: str, new: str) -> bool:
-    """Point a vanished file's versions at its new name. Returns whether it was retracted."""
-    book = loop.book
-    record = book.files[old]
-    assert record.source_version
-    moving = [record.source_version]
-    if loop.pipeline.source.on_change == "replace":
-        moving = list(record.versions)
-    moved = [replace(v, moved_to=new) for v in moving if not v.closed]
-    book.put(replace(record.with_versions(*moved), place="vanished", hold=None, fetched=("", "")))
-    return record.source_version.out

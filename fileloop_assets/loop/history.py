@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import TypeAdapter, ValidationError
 
-from fileloop_assets.errors import TargetError
+from fileloop_assets.errors import SettingsError, TargetError
 from fileloop_assets.loop.opened import Loop
 from fileloop_assets.records import HistoryRow
 from fileloop_assets.state.files import FileRecord, Version
@@ -69,6 +69,7 @@ def reconcile(loop: Loop, *, take_over: bool = False) -> TargetState:
             lost = [v for v in record.versions if v.state == "loaded" and v.rows]
             if lost:
                 book.put(record.with_versions(*map(_unloaded, lost)))
+    _check_deliveries(loop)
     columns = state.columns or book.pipeline.columns
     book.put_pipeline(replace(book.pipeline, token=state.token, columns=columns))
     return replace(state, columns=columns)
@@ -90,6 +91,19 @@ def _check_ownership(loop: Loop, state: TargetState, take_over: bool) -> None:
             "Choose another target.table or, if that pipeline was renamed or moved to here, "
             "run once with `fileloop run --take-over`."
         )
+
+
+def _check_deliveries(loop: Loop) -> None:
+    """A line that slips out of the settings must not drop every earlier delivery."""
+    if "on_change" in loop.pipeline.source.model_fields_set:
+        return
+    for file, record in loop.book.files.items():
+        if len(record.versions) > 1 and sum(v.state == "loaded" for v in record.versions) > 1:
+            raise SettingsError(
+                f"pipelines.{loop.pipeline.name}.source.on_change: the table holds several "
+                f"deliveries of {file}. Set it to append to keep them, or to replace to drop all "
+                "but the last."
+            )
 
 
 def _adopt(loop: Loop, rows: list[HistoryRow]) -> None:
@@ -124,8 +138,13 @@ def _merged(record: FileRecord, theirs: list[Version]) -> FileRecord:
         if mine is None or mine.hash != version.hash:
             merged[version.number], fetched = version, ("", "")
         elif version.state == "loaded":
-            out = mine.out or version.out
-            merged[version.number] = replace(version, out=out, moved_to=mine.moved_to)
+            # An older copy of the target: what became of its successors becomes of it too.
+            heir = record.versions[-1] if mine.state == "replaced" else mine
+            out = heir.out or version.out
+            merged[version.number] = replace(version, out=out, moved_to=heir.moved_to)
+            for later in ours.values():
+                if later.number > version.number and later.state == "skipped" and not later.closed:
+                    merged[later.number] = _unloaded(later)
         elif version.closed or version.state == "skipped":
             merged[version.number] = replace(version, pruned=mine.pruned)
     return replace(record.with_versions(*merged.values()), fetched=fetched)

@@ -1,7 +1,6 @@
 """Which of a source's files are data, and which companion goes with each."""
 
 import glob
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,9 +74,9 @@ def list_source(loop: Loop) -> Listing:
         return Listing({entry.file: Listed(entry) for entry in data}, left_out)
     by_name = {entry.file.casefold(): entry for entry in entries}
     names = [companion_of(entry.file, rules.control_file).casefold() for entry in data]
-    served = Counter(names)
+    is_own = "{" in rules.control_file
     files = {
-        entry.file: Listed(entry, by_name.get(name), served[name] == 1)
+        entry.file: Listed(entry, by_name.get(name), is_own)
         for entry, name in zip(data, names, strict=True)
     }
     return Listing(files, left_out)
@@ -97,7 +96,8 @@ def _own_paths(loop: Loop) -> set[str]:
     """What fileloop writes, where that lies inside this source."""
     project, rules = loop.project, loop.pipeline.source
     paths = [rules.quarantine_dir] if rules.quarantine_dir else []
-    if rules.after_load == "archive" or "archive_dir" in rules.model_fields_set:
+    has_archive = any(record.place == "archived" for record in loop.book.files.values())
+    if has_archive or rules.after_load == "archive" or "archive_dir" in rules.model_fields_set:
         paths.append(rules.archive_dir)
     if any(loop.source.below_root(path) == "" for path in paths):
         raise SettingsError(

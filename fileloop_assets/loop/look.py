@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from fileloop_assets.errors import SourceError
 from fileloop_assets.loop.listing import Listed, Listing, companion_of, list_source
 from fileloop_assets.loop.opened import Loop
-from fileloop_assets.settings.model import Pipeline
 from fileloop_assets.state.files import FileRecord, Hold
 
 DISMISSED = Hold("retracted", "Retracted by hand. It stays out until it changes.")
@@ -45,7 +44,7 @@ def look(loop: Loop, *, rehash: Collection[str] | bool = False) -> Look:
                 book.put(replace(record, seen=record.fetched, hold=None, place="source"))
             continue
         record = _as_listed(record, listed, now)
-        hold = None if known else _hold(loop.pipeline, record, listed, newest, now)
+        hold = None if known else _hold(loop, record, listed, newest, now)
         # A fault of the last fetch stands until the next one.
         standing = record.hold if record.hold and record.hold.passing else None
         book.put(record if record.hold == (hold or standing) else replace(record, hold=hold))
@@ -94,6 +93,11 @@ def missing_files(loop: Loop, listing: Listing) -> list[str]:
     ]
 
 
+def basis_of(loop: Loop, listed: Listed) -> str:
+    """Changes when the file, its companion or the settings do."""
+    return " ".join([*listed.stamps, loop.recipes.of(listed.entry.file).judging])
+
+
 def _as_listed(record: FileRecord | None, listed: Listed, now: float) -> FileRecord:
     entry = listed.entry
     if record is None:
@@ -111,12 +115,16 @@ def _as_listed(record: FileRecord | None, listed: Listed, now: float) -> FileRec
 
 
 def _hold(
-    pipeline: Pipeline, record: FileRecord, listed: Listed, newest: str | None, now: float
+    loop: Loop, record: FileRecord, listed: Listed, newest: str | None, now: float
 ) -> Hold | None:
-    rules, file = pipeline.source, record.file
+    pipeline, rules, file = loop.pipeline, loop.pipeline.source, record.file
     if record.dismissed == listed.entry.stamp:
         return DISMISSED
-    if newest not in (None, file):
+    if not record.fetched[0] and rules.after_load == "keep" and _looks_same(record, listed):
+        return None  # its stamp was lost with the ledger, and only its hash can confirm it
+    if record.hold and record.hold.basis == basis_of(loop, listed):
+        return record.hold
+    if newest not in (None, file) and not (record.has_rows and rules.on_change == "replace"):
         return Hold("skipped", "It is not the newest file, and source.select is latest.")
     if record.size > pipeline.limits.file_mb * _MEGABYTE:
         return Hold(
@@ -136,6 +144,11 @@ def _hold(
     return None
 
 
+def _looks_same(record: FileRecord, listed: Listed) -> bool:
+    known, entry = record.source_version, listed.entry
+    return known is not None and (known.size, known.modified) == (entry.size, entry.modified)
+
+
 def _quiet_since(record: FileRecord, listed: Listed) -> float:
     """Since when the file has stood unchanged. A remote clock is never asked, only watched."""
     entries = [listed.entry, *([listed.companion] if listed.companion else [])]
@@ -149,7 +162,9 @@ def _newest(loop: Loop, listing: Listing) -> str | None:
     times = {file: listed.entry.modified for file, listed in listing.files.items()}
     for file, record in loop.book.files.items():
         if file in times:
-            if record.dismissed == listing.files[file].entry.stamp:
+            listed = listing.files[file]
+            is_out = record.last and record.last.out and _looks_same(record, listed)
+            if is_out or record.dismissed == listed.entry.stamp:
                 del times[file]
         elif rules.on_missing == "keep" and record.place != "source":
             held = [v.modified for v in record.versions if v.loaded_at and not v.closed]

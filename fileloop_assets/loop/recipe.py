@@ -23,7 +23,14 @@ class Recipes:
         self._steps = _steps(pipeline)
         self._judges = [
             _dump(pipeline, "limits"),
-            _dump(pipeline.source, "control_patterns", "on_shrink", "replace_by", "on_change"),
+            _dump(
+                pipeline.source,
+                "control_file",
+                "control_patterns",
+                "on_shrink",
+                "replace_by",
+                "on_change",
+            ),
             _dump(pipeline.target, "table", "key", "encoding"),
             public_url(pipeline.target.url),
         ]

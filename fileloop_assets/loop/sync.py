@@ -108,7 +108,7 @@ def _due(loop: Loop, request: Request) -> dict[VersionId, Version]:
     due = to_shape(loop.book.files, loop.pipeline.source, loop.recipes)
     if not request.shape:
         # The summary alone refills what was shaped before, and starts on nothing new.
-        return {key: version for key, version in due.items() if version.recipe}
+        return {key: version for key, version in due.items() if version.recipe or version.redo}
     if request.files is None:
         return due
     return {key: version for key, version in due.items() if key.file in request.files}

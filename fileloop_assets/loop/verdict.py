@@ -15,6 +15,7 @@ _FILE_STATES: dict[VersionState, FileState] = {
     "replaced": "skipped",
     "moved": "skipped",
 }
+_DISMISSED = "Its failed version was dismissed. Retract it again to take the earlier rows out."
 
 
 class Verdict(NamedTuple):
@@ -48,6 +49,8 @@ def mark(record: FileRecord) -> str:
 
 def _state(record: FileRecord, has_rows: bool) -> tuple[FileState, str | None]:
     last = record.last
+    if record.hold and has_rows and record.hold.state == "retracted":
+        return "loaded", _DISMISSED
     if record.hold:
         return record.hold.state, record.hold.reason
     if record.place == "source" and (last is None or record.seen != record.fetched):
@@ -59,8 +62,15 @@ def _state(record: FileRecord, has_rows: bool) -> tuple[FileState, str | None]:
         return ("failed" if last.fault else "loaded"), last.reason
     if last.state == "waiting":
         return "waiting", last.reason or "It is fetched, and the next run loads it."
-    if has_rows and last.state == "skipped":
+    if has_rows and last.state in ("skipped", "moved"):
         return "loaded", f"Version {last.number} is not loaded. {last.reason}"
+    if has_rows and last.state == "retracted":
+        return "loaded", _DISMISSED
+    if last.state == "failed" and record.place == "quarantined":
+        return (
+            "failed",
+            f"{last.reason} It is in quarantine: send it again, or use `fileloop retract`.",
+        )
     return _FILE_STATES[last.state], last.reason
 
 

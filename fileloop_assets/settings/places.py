@@ -75,6 +75,11 @@ class Source(Section):
                 f"on_missing: retract would undo every load once after_load: {self.after_load} "
                 "takes the file away; choose one"
             )
+        if self.on_change == "append" and self.on_missing == "retract":
+            raise ValueError(
+                "on_change: append keeps deliveries that the folder no longer has, so it cannot "
+                "be mirrored with on_missing: retract; choose one"
+            )
         if self.replace_by and self.select == "latest":
             raise ValueError("set replace_by or select: latest, not both")
         return self

@@ -70,7 +70,7 @@ def _file_system(scheme: str, options: Options) -> Any:
     try:
         return fsspec.get_filesystem_class(scheme)
     except ImportError as error:
-        cure = "Run: pip install 'fileloop[s3]'" if scheme in _S3 else str(error)
+        cure = "Run: pip install s3fs" if scheme in _S3 else str(error)
         raise options.error("url", f"{scheme}:// needs one more package. {cure}") from None
 
 

@@ -2,10 +2,10 @@
 
 import difflib
 import inspect
-import re
 from typing import Any
 
 from fileloop_assets.settings.model import Pipeline
+from fileloop_assets.settings.store_options import typed_option
 from fileloop_assets.sources.options import Options
 
 _S3_OPTIONS = (
@@ -25,9 +25,6 @@ _S3_OPTIONS = (
 )
 _S3_FLAGS = ("anon", "use_ssl", "requester_pays")
 _S3_GROUPS = ("client_kwargs", "config_kwargs", "s3_additional_kwargs")
-# Only the key tells a port from a password that is all digits.
-_NUMBERS = re.compile(r"(timeout|\bport|size|attempts|retries|connections|concurrency|seconds)$")
-_TEXTS = re.compile(r"(password|secret|token|key)$")
 _NO_CACHES = {"use_listings_cache": False, "skip_instance_cache": True}
 
 
@@ -39,7 +36,7 @@ def s3_arguments(pipeline: Pipeline) -> dict[str, Any]:
         if key in _S3_GROUPS and not isinstance(value, dict):
             raise options.error(f"options.{key}", "must be a group of settings (key: value).")
         if key in _S3_GROUPS:
-            given[key] = _typed(key, value)
+            given[key] = typed_option(key, value)
         elif key in _S3_FLAGS:
             given[key] = options.flag(key, False)
         else:
@@ -67,16 +64,4 @@ def other_arguments(pipeline: Pipeline, kind: Any) -> dict[str, Any]:
     given = pipeline.source.options
     far = [key for key in given if not difflib.get_close_matches(key, named, cutoff=0.85)]
     Options(pipeline).allow(named + far if takes_more else named, kind.__name__)
-    return {key: _typed(key, value) for key, value in given.items()} | _NO_CACHES
-
-
-def _typed(key: str, value: Any) -> Any:
-    if isinstance(value, dict):
-        return {inner: _typed(str(inner), item) for inner, item in value.items()}
-    if not isinstance(value, str) or _TEXTS.search(key.lower()):
-        return value
-    if value.lower() in ("true", "false"):
-        return value.lower() == "true"
-    if _NUMBERS.search(key) and re.fullmatch(r"\d+(\.\d+)?", value):
-        return float(value) if "." in value else int(value)
-    return value
+    return {key: typed_option(key, value) for key, value in given.items()} | _NO_CACHES

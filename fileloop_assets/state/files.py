@@ -1,5 +1,6 @@
 """What the ledger knows of a file and its versions. These fields are the stored format."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
@@ -51,6 +52,16 @@ class Version:
     loaded_at: float | None = None
     rows: int | None = None
 
+    def again(self, number: int) -> "Version":
+        """These bytes as a new version, yet to be loaded."""
+        return Version(
+            *(number, self.hash, self.size, self.modified, time.time()),
+            figures=self.figures,
+            restored_from=self.restored_from,
+            recipe=self.recipe,
+            redo=True,
+        )
+
     def became(self, state: VersionState, reason: str | None, now: float, **changes: Any) -> Self:
         since = self.since if state == self.state else now
         return replace(self, state=state, reason=reason, since=since, **changes)
@@ -64,6 +75,8 @@ class Hold:
     reason: str
     passing: bool = False
     """The fetch itself failed, and is tried again."""
+    basis: str | None = None
+    """Or it stands for as long as these stamps and settings do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +113,10 @@ class FileRecord:
     def source_version(self) -> Version | None:
         """The version whose bytes the source had last."""
         return next((v for v in reversed(self.versions) if v.restored_from is None), None)
+
+    @property
+    def has_rows(self) -> bool:
+        return any(v.state == "loaded" for v in self.versions)
 
     def version(self, number: int) -> Version:
         return next(v for v in reversed(self.versions) if v.number == number)

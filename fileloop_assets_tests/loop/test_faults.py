@@ -21,6 +21,7 @@ import pytest
 
 from fileloop_assets.errors import TargetError
 from fileloop_assets.loop import fetch, publish
+from fileloop_assets.orchestration.build import build_definitions
 from fileloop_assets_tests.servers.databases import postgres_server
 from fileloop_assets_tests.servers.programs import interruptible, wait_for
 from fileloop_assets_tests.site import FILELOOP, Site, stock
@@ -125,16 +126,21 @@ def test_every_file_is_in_the_table_once_whenever_the_process_is_killed(site, da
     print(f"{killed.total()} kills after: {dict(killed)}")
 
 
-def test_a_killed_run_does_not_stay_started(site, monkeypatch):
+def test_neither_a_killed_run_nor_one_that_a_dead_daemon_left_waiting_blocks_the_next(
+    site, monkeypatch
+):
     site.put("a.csv", stock(nut=1))
     forks = multiprocessing.get_context("forkserver")
     child = forks.Process(target=run_until_killed, args=(site.folder, MOMENTS[2], 0, True))
     child.start()
     child.join(120)
-    site.command("run")
     monkeypatch.setenv("DAGSTER_HOME", str(site.state / "dagster"))
     with dg.DagsterInstance.get() as instance:
-        assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "FAILURE"]
+        job = build_definitions(site.config).resolve_job_def("sales_job")
+        instance.create_run_for_job(job, tags=dict(job.run_tags))
+        site.command("run")
+        states = [run.status.value for run in instance.get_runs()]
+    assert (states, site.rows()) == (["SUCCESS", "NOT_STARTED", "FAILURE"], [("nut", 1)])
 
 
 def test_runs_at_once_all_succeed_and_load_each_file_once(site):

@@ -36,7 +36,7 @@ def connect(place: Place, write: bool) -> "MySQL":
         import pymysql  # noqa: F401
     except ImportError:
         raise TargetError(
-            'MySQL and MariaDB need a driver. Install it with: pip install "fileloop[mysql]"'
+            "MySQL and MariaDB need a driver. Install it with: pip install pymysql"
         ) from None
     db = MySQL(place)
     db.guarded(db.open)
