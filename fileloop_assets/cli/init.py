@@ -27,8 +27,8 @@ def init(address: str, options: tuple[str, ...]) -> None:
     It reads a sample of the files as a load would. What they leave open is pointed out, and
     written as comments. It overwrites no settings, and writes no password.
     """
-    from fileloop_assets.loop.propose import propose
-    from fileloop_assets.loop.propose_text import SCHEMA_PATH
+    from fileloop_assets.loop.propose.proposal import propose
+    from fileloop_assets.loop.propose.text import SCHEMA_PATH
     from fileloop_assets.settings.load import CONFIG_NAME
     from fileloop_assets.settings.model import Settings
 

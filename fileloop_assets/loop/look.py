@@ -68,7 +68,7 @@ def note_vanished(loop: Loop, listing: Listing, missing: list[str]) -> None:
         for record in book.files.values()
         if record.file in listing.files
         and record.seen[0] != record.fetched[0]
-        and (record.hold is None or record.hold.state == "waiting")
+        and (record.hold is None or record.hold.state in ("waiting", "failed"))
     }
     for record in filter(None, map(book.files.get, missing)):
         if record.source_version and record.source_version.size in arriving:

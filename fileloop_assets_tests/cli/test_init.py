@@ -9,8 +9,8 @@ import yaml
 from click.testing import CliRunner
 
 from fileloop_assets.cli.main import main
-from fileloop_assets.loop.propose import SAMPLE_BYTES, SAMPLE_FILES, spread
-from fileloop_assets.loop.propose_source import without_secrets
+from fileloop_assets.loop.propose.proposal import SAMPLE_BYTES, SAMPLE_FILES, spread
+from fileloop_assets.loop.propose.source import without_secrets
 from fileloop_assets.settings.load import load_project
 from fileloop_assets.sources import Entry
 from fileloop_assets_tests.servers.ftp import ftp_server

@@ -69,6 +69,18 @@ def test_a_rotated_file_is_a_move(site):
     assert site.rows("_file, qty") == [("a.csv", 1), ("b.csv", 3), ("old.csv", 2)]
 
 
+def test_a_rename_is_still_a_move_after_the_new_name_has_waited_too_long(site):
+    site.configure({"control_file": "{stem}.ok", "control_wait_hours": 1e-9})
+    site.put("a.ok", "")
+    deliver(site, "a.csv", 1)
+    rename(site, "a.csv", "b.csv")
+    site.run()
+    site.run()
+    assert site.states()["b.csv"] == "failed"
+    deliver(site, "b.ok", "")
+    assert site.rows("_file") == [("b.csv",)]
+
+
 def test_a_delivery_cannot_be_restored_twice(site):
     site.configure(APPEND)
     deliver(site, "a.csv", 1)

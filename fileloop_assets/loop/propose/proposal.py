@@ -13,11 +13,11 @@ from fileloop_assets.errors import BadFile, SourceError
 from fileloop_assets.loop.listing import Listing, list_source
 from fileloop_assets.loop.opened import open_loop
 from fileloop_assets.loop.preview import Preview, preview_file
-from fileloop_assets.loop.propose_doubts import open_settings, suggested
-from fileloop_assets.loop.propose_paths import control_settings, date_settings, prose_globs
-from fileloop_assets.loop.propose_pivot import pivot_settings
-from fileloop_assets.loop.propose_source import names_for, source_url, without_secrets
-from fileloop_assets.loop.propose_text import Setting, as_data, as_yaml
+from fileloop_assets.loop.propose.doubts import open_settings, suggested
+from fileloop_assets.loop.propose.paths import control_settings, date_settings, prose_globs
+from fileloop_assets.loop.propose.pivot import pivot_settings
+from fileloop_assets.loop.propose.source import names_for, source_url, without_secrets
+from fileloop_assets.loop.propose.text import Setting, as_data, as_yaml
 from fileloop_assets.names import column_name
 from fileloop_assets.settings.load import parse_project, with_variables
 from fileloop_assets.settings.model import Pipeline

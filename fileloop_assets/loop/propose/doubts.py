@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from fileloop_assets.loop.propose_text import Setting
+from fileloop_assets.loop.propose.text import Setting
 
 _SHOWN = 3
 

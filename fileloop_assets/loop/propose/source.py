@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
-from fileloop_assets.loop.propose_text import Setting
+from fileloop_assets.loop.propose.text import Setting
 from fileloop_assets.names import column_name
 from fileloop_assets.settings.secrets import public_url, scrub
 

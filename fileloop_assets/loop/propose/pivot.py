@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fileloop_assets.loop.propose_text import Setting
+from fileloop_assets.loop.propose.text import Setting
 from fileloop_assets.readers import looks
 from fileloop_assets.shaping.reasons import quoted
 

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from fileloop_assets.loop.listing import companion_of
-from fileloop_assets.loop.propose_text import Setting
+from fileloop_assets.loop.propose.text import Setting
 from fileloop_assets.settings.patterns import matches
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])", r"(?:0?[1-9]|[12]\d|3[01])"
