@@ -68,11 +68,12 @@ class Delimited:
         for piece, is_last in self._marked_pieces():
             text, skip = text + piece[skip:], 0
             end = len(text) if is_last else _last_row_end(text)
-            self._note_ending(text[:end])
-            start, number = self._passed_over(text[:end], number, first)
-            self.is_tidy = self.is_tidy and _is_tidy(text[start:end], self._mark)
+            whole = text[:end]  # cut once, as each cut is a copy
+            self._note_ending(whole)
+            start, number = self._passed_over(whole, number, first)
+            self.is_tidy = self.is_tidy and _is_tidy(whole[start:], self._mark)
             while number >= first and start < end:
-                frame, used = self._parsed(text[start:end], number, columns, is_last)
+                frame, used = self._parsed(whole[start:], number, columns, is_last)
                 start, number = start + used, number + frame.height
                 if last and number > last:
                     yield frame.head(max(0, frame.height - (number - 1 - last)))

@@ -110,15 +110,15 @@ def _marked(grid: Grid, read: Read) -> list[pl.Series]:
         return []
     everywhere = bool(read.decimal == "," or read.thousands) or _calls_for_marks(columns, kinds)
     for at, (texts, kind) in enumerate(zip(columns, kinds, strict=True)):
-        present = kind.unique().to_list()
-        if CellKind.NUMBER not in present or not (everywhere or CellKind.DATE in present):
+        is_number, is_date = kind == CellKind.NUMBER.value, kind == CellKind.DATE.value
+        if not is_number.any() or not (everywhere or is_date.any()):
             continue
-        numbers = (kind == CellKind.NUMBER) & texts.is_not_null()
+        numbers = is_number & texts.is_not_null()
         if everywhere:
             at_risk = numbers & texts.str.contains(r"\.|[0-9]{19}").fill_null(False)
             columns[at] = (forms.STORED + texts).zip_with(at_risk, texts)
-        if CellKind.DATE in present:
-            dates = texts.filter(kind == CellKind.DATE)
+        if is_date.any():
+            dates = texts.filter(is_date)
             mark = forms.SERIAL_1904 if grid.from_1904 else forms.SERIAL_1900
             near = numbers & _near_dates(texts, dates, grid.from_1904)
             columns[at] = (mark + texts).zip_with(near, columns[at])

@@ -50,17 +50,17 @@ _WITH_COMMA = _grammar(",", ".")
 def measure(plain: pl.Series, declared: str | None) -> pl.DataFrame:
     """The form, digits and scale of plain numbers, whose mark is taken to be a point."""
     text, dot, size = pl.col("text"), pl.col("dot"), pl.col("size")
-    before = text.str.starts_with("-").cast(pl.Int32) + (
-        text.str.starts_with("0") | text.str.starts_with("-0")
-    ).cast(pl.Int32)
+    # A minus and a lone 0 are no digits: as text, -0.5 is below "-1", and -5 and 0.5 below "1".
+    before = (text < "1").cast(pl.Int32) + (text < "-1").cast(pl.Int32)
     frame = plain.to_frame("text").select(
         size=text.str.len_bytes().cast(pl.Int32),
         dot=text.str.find(".", literal=True).cast(pl.Int32),
         before=before,
-        end=text.str.strip_chars_end("0").str.len_bytes().cast(pl.Int32),
     )
+    whole = frame["dot"].null_count() == frame.height
+    end = size if whole else pl.lit(plain).str.strip_chars_end("0").str.len_bytes().cast(pl.Int32)
     frame = frame.with_columns(
-        digits=dot.fill_null(size) - pl.col("before"), scale=(pl.col("end") - dot - 1).fill_null(0)
+        digits=dot.fill_null(size) - pl.col("before"), scale=(end - dot - 1).fill_null(0)
     )
     is_open = (size - dot == 4) & pl.col("digits").is_between(1, 3)
     mark = pl.when(is_open).then(forms.OPEN_POINT).when(dot.is_not_null()).then(forms.POINT)

@@ -12,7 +12,7 @@ from fileloop_assets.shaping.aggregate import aggregated
 from fileloop_assets.shaping.cells import Cells
 from fileloop_assets.shaping.forms import MARKS
 from fileloop_assets.shaping.reasons import quoted
-from fileloop_assets.shaping.series import blanks, encoded
+from fileloop_assets.shaping.series import blanks, encoded, first_alike, positions
 from fileloop_assets.shaping.views import Reading
 
 _JOINT = "\x1f"
@@ -40,23 +40,22 @@ def pivoted(cells: Cells, reading: Reading, pivot: Pivot, limits: Limits) -> Cel
         for source in pivot.values_from
     }
     _check_names(cells, pivot, new, [*index, *labels], codes)
-    firsts, lines = _lines(cells, index)
+    columns, firsts, lines = _lines(cells, index)
     height, size = len(firsts), len(firsts) * len(spellings)
     _check_size(cells, pivot, limits, height, len(spellings) * len(pivot.values_from))
 
     spots = codes * height + lines
-    sources = blanks(size, pl.UInt32()).scatter(spots, _positions(len(cells)))
+    sources = blanks(size, pl.UInt32()).scatter(spots, positions(len(cells)))
     repeats = size - sources.null_count() < len(cells)
     if repeats and pivot.aggregate == "none":
         raise cells.bad(*_repeated(cells, pivot, index, spots))
 
-    columns = {name: cells.columns[name].gather(firsts) for name in index}
     rows = cells.row.gather(sources)
     rows_of: dict[str, pl.Series] = {}
     made_from: dict[str, str] = {}
     for source, names in new.items():
         if pivot.aggregate == "none":
-            values = cells.columns[source].gather(sources)
+            values = cells.columns[source].rechunk().gather(sources)
         else:
             values = aggregated(cells, reading, source, pivot.aggregate, spots, sources, repeats)
         for at, name in enumerate(names):
@@ -71,10 +70,6 @@ def pivoted(cells: Cells, reading: Reading, pivot: Pivot, limits: Limits) -> Cel
     written = dict(zip(*new.values(), spellings.values(), strict=True)) if len(new) == 1 else {}
     part, row = cells.part.gather(firsts), cells.row.gather(firsts)
     return Cells(cells.parts, columns, part, row, rows_of, made_from, names_in, written)
-
-
-def _positions(length: int) -> pl.Series:
-    return pl.int_range(length, dtype=pl.UInt32, eager=True)
 
 
 def _names(
@@ -98,38 +93,44 @@ def _names(
         _check_size(cells, pivot, limits, 1, keys.n_unique())
     distinct, codes = encoded(keys)
     spellings: dict[str, str] = {}
-    positions: dict[tuple[str, ...], int] = {}
+    places: dict[tuple[str, ...], int] = {}
     merged = []
     for key in distinct.to_list():
         pieces = [piece.lstrip(MARKS) for piece in key.split(_JOINT)]
         names = tuple(map(column_name, pieces))
         if renamed := rename.get("_".join(names)):
             names, pieces = (renamed,), [renamed]
-        if names not in positions:
+        if names not in places:
             if (name := "_".join(names)) in spellings or not name:
                 raise cells.bad(
                     f"the values of pivot.names_from do not give {quoted(name)} one meaning. "
                     "Make the names with columns.derive."
                 )
-            positions[names], spellings[name] = len(positions), "_".join(pieces)
-        merged.append(positions[names])
-    if len(positions) < len(merged):
+            places[names], spellings[name] = len(places), "_".join(pieces)
+        merged.append(places[names])
+    if len(places) < len(merged):
         codes = pl.Series(merged, dtype=pl.UInt32).gather(codes)
     return spellings, codes
 
 
-def _lines(cells: Cells, index: list[str]) -> tuple[pl.Series, pl.Series]:
-    """Where each row of the result first appears, and the result's row for each source row."""
-    keys = [cells.part, *(cells.columns[name] for name in index)]
-    frame = pl.DataFrame({str(at): values for at, values in enumerate(keys)})
+def _lines(cells: Cells, index: list[str]) -> tuple[dict[str, pl.Series], pl.Series, pl.Series]:
+    """The result's index, where each of its rows first appears, and its row for each source row."""
+    keys = [cells.columns[name].rechunk() for name in index]
+    if len(cells.parts) > 1 or not keys:
+        keys.append(cells.part.rechunk())
     # Rows with one key mostly stand together, and comparing neighbours is cheaper than hashing.
     changes = reduce(or_, (one.slice(1).ne_missing(one.head(-1)) for one in keys))
     starts = pl.concat([pl.Series([True]).head(len(cells)), changes], rechunk=True)
     heads = starts.arg_true()
-    first = frame[heads].with_row_index("at").select(pl.col("at").first().over(frame.columns))["at"]
-    is_new = first == _positions(len(first))
-    line = (is_new.cum_sum() - 1).gather(first)
-    return heads.filter(is_new), line.gather(starts.cum_sum() - 1)
+    frame = pl.DataFrame({str(at): values for at, values in enumerate(keys)})
+    frame = frame if len(heads) == len(cells) else frame[heads]
+    lines = starts.cum_sum() - 1
+    first = first_alike(frame)
+    is_new = first == positions(len(first))
+    if not is_new.all():
+        frame, heads = frame.filter(is_new), heads.filter(is_new)
+        lines = (is_new.cum_sum() - 1).gather(first).gather(lines)
+    return {name: frame.to_series(at).alias("") for at, name in enumerate(index)}, heads, lines
 
 
 def _codes_by_part(cells: Cells, codes: pl.Series, names: int) -> list[list[int]]:

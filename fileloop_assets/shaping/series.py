@@ -12,8 +12,37 @@ _SAMPLE = 2_000
 
 def encoded(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The distinct texts in order of appearance, and the position of each text among them."""
-    distinct = texts.unique(maintain_order=True).drop_nulls()
-    return distinct, texts.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
+    # Often the first rows show them all, which saves a pass. A spread of rows tells when to try.
+    if len(texts) > _SAMPLE * 20:
+        early = texts.head(_SAMPLE)
+        spread = pl.concat([early, texts.gather_every(len(texts) // _SAMPLE | 1), texts.tail(1)])
+        if spread.n_unique() == early.n_unique():
+            distinct, codes = _among(texts, early)
+            if codes.null_count() == texts.null_count():
+                return distinct, codes
+    return _among(texts, texts)
+
+
+def _among(texts: pl.Series, known: pl.Series) -> tuple[pl.Series, pl.Series]:
+    distinct = known.unique(maintain_order=True).drop_nulls()
+    return distinct, texts.cast(pl.Enum(distinct), strict=False).to_physical().cast(pl.UInt32)
+
+
+def first_alike(frame: pl.DataFrame) -> pl.Series:
+    """For each row, the position of the first row that equals it."""
+
+    def first_by(keys: pl.DataFrame) -> pl.Series:
+        return keys.with_row_index("at").select(pl.col("at").first().over(keys.columns))["at"]
+
+    # Grouping by one number is the faster way, and right unless two unlike rows share a hash.
+    first = first_by(frame.hash_rows().to_frame("hash"))
+    if first.equals(positions(len(first))) or frame[first].equals(frame):
+        return first
+    return first_by(frame)
+
+
+def positions(length: int) -> pl.Series:
+    return pl.int_range(length, dtype=pl.UInt32, eager=True)
 
 
 def is_repetitive(texts: pl.Series) -> bool:

@@ -11,6 +11,7 @@ from fileloop_assets.shaping.series import is_repetitive, patched, repeated
 
 CHUNK_CELLS = 1_000_000
 
+_LONG_PIECE = 10_000
 _UNTIDY = r"^$|^\s|\s$|[\p{M}\u1161-\u11c2]"  # the last two are accents and letters yet to compose
 
 
@@ -37,7 +38,8 @@ def _cells(
     read: Read,
     as_written: bool,
 ) -> Cells:
-    frame = pl.concat(frames, rechunk=True)
+    # Copying into one piece of memory pays only when the pieces are short.
+    frame = pl.concat(frames, rechunk=sum(lengths) < _LONG_PIECE * len(frames))
     headers = parts[0].headers
     texts = [one.alias("") for one in frame.get_columns()[1:]]
     tidy = texts if all(part.is_tidy for part in parts) else _tidied(texts)

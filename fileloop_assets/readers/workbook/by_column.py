@@ -38,10 +38,9 @@ def read_columns(reader: fastexcel.ExcelReader, sheet: str, from_1904: bool) -> 
         if not (found := _texts(series, DAY_ZERO[from_1904])):
             return None
         texts, kind = found
-        kinds = pl.Series([CellKind.TEXT.value], dtype=pl.UInt8).extend_constant(
-            kind.value, len(texts)
-        )
-        columns.append(Column(pl.concat([pl.Series([name]), texts], rechunk=True), kinds))
+        pair = pl.Series([CellKind.TEXT.value, kind.value], dtype=pl.UInt8)
+        kinds = pair.slice(0, 1).append(pair.new_from_index(1, len(texts)))
+        columns.append(Column(pl.Series([name]).append(texts).rechunk(), kinds.rechunk()))
     return columns
 
 

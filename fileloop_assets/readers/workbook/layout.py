@@ -19,8 +19,8 @@ def lay_out(
     sheet: str, columns: dict[int, Column], notes: Notes, from_1904: bool, limits: Limits
 ) -> Grid:
     """The grid ends with the last value or fault. calamine counts empty text too."""
-    ends = {at: texts.is_not_null().arg_true().max() for at, (texts, _) in columns.items()}
-    corners = [*notes.faults, *((cast(int, r), at) for at, r in ends.items() if r is not None)]
+    ends = {at: _last_filled(texts) for at, (texts, _) in columns.items()}
+    corners = [*notes.faults, *((r, at) for at, r in ends.items() if r is not None)]
     height, width = (max((place[i] + 1 for place in corners), default=0) for i in (0, 1))
     filled = len(notes.faults) + sum(texts.count() for texts, _ in columns.values())
     check_extent(sheet, height, width, filled, limits)
@@ -38,16 +38,19 @@ def lay_out(
     return Grid(sheet, frame(0), frame(1), merged, notes.faults, sums, from_1904)
 
 
+def _last_filled(texts: pl.Series) -> int | None:
+    if len(texts) and texts[-1] is not None:
+        return len(texts) - 1
+    return cast(int | None, texts.is_not_null().arg_true().max())
+
+
 def restore_digits(columns: dict[int, Column], written: Callable[[], dict[Place, str]]) -> None:
     """Some writers store an id of 16 digits or more as a number, and calamine rounds it."""
-
-    def is_at_risk(texts: pl.Series, kinds: pl.Series) -> bool:
-        if kinds.max() == CellKind.TEXT:
-            return False
-        long = texts.filter(texts.str.len_bytes() > _SURE_DIGITS)
-        return not long.is_empty() and long.str.contains("^-?[0-9]+$").any()
-
-    if any(is_at_risk(*column) for column in columns.values()):
+    if not (stored := [texts for texts, kinds in columns.values() if kinds.max() != CellKind.TEXT]):
+        return
+    texts = pl.concat(stored, rechunk=False)
+    long = texts.filter(texts.str.len_bytes() > _SURE_DIGITS)
+    if not long.is_empty() and long.str.contains("^-?[0-9]+$").any():
         digits = written()
         for at, rows in _by_column(digits).items():
             columns[at].texts.scatter(rows, [digits[row, at] for row in rows])
