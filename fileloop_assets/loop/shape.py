@@ -9,7 +9,8 @@ import polars as pl
 
 from fileloop_assets.errors import BadFile, SettingsError
 from fileloop_assets.loop.transform import load_transform
-from fileloop_assets.readers.files import Opened, open_file
+from fileloop_assets.readers.delimited import Delimited
+from fileloop_assets.readers.files import Opened, open_file, read_ahead
 from fileloop_assets.readers.table import Unreadable
 from fileloop_assets.settings.model import Pipeline
 from fileloop_assets.shaping.batch import Batch, File
@@ -20,6 +21,7 @@ from fileloop_assets.shaping.reasons import first_line
 from fileloop_assets.shaping.stack import CHUNK_CELLS
 
 _FAULTS = (Exception, pl.exceptions.PanicException)
+_FILES_AHEAD = 50
 
 
 class Input(NamedTuple):
@@ -77,9 +79,9 @@ class _Shaper:
     def chunks(self) -> Iterator[pl.DataFrame]:
         waiting: dict[object, list[int]] = {}
         size = 0
-        for item, one in enumerate(self._inputs):
+        for item, (one, ahead) in enumerate(self._read_ahead()):
             try:
-                self._opened[item] = opened = open_file(one.file, one.path, self._pipeline)
+                self._opened[item] = opened = open_file(one.file, one.path, self._pipeline, ahead)
             except OSError:
                 raise  # the machine's fault, not the file's
             except _FAULTS as error:
@@ -98,6 +100,12 @@ class _Shaper:
                 waiting, size = {}, 0
         for items in waiting.values():
             yield from self._together(items)
+
+    def _read_ahead(self) -> Iterator[tuple[Input, Delimited | None]]:
+        for start in range(0, len(self._inputs), _FILES_AHEAD):
+            some = self._inputs[start : start + _FILES_AHEAD]
+            sources = read_ahead([(one.file, one.path) for one in some], self._pipeline)
+            yield from zip(some, sources, strict=True)
 
     def _together(self, items: list[int]) -> Iterator[pl.DataFrame]:
         """When a try fails, each half gets its own, which finds a bad file in few tries."""

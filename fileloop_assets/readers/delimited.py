@@ -1,7 +1,7 @@
 """Delimited text as blocks of rows. Polars parses a regular block; `fields` takes any other."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice, zip_longest
@@ -11,24 +11,20 @@ from types import MappingProxyType
 import polars as pl
 
 from fileloop_assets.errors import BadFile
-from fileloop_assets.readers.fields import (
-    LINE,
-    OpenQuote,
-    find_separator,
-    opening_quote,
-    records,
-    well_quoted,
-)
+from fileloop_assets.readers.fields import LINE, OpenQuote, find_separator, records
+from fileloop_assets.readers.regular import covers, cut_to, has, regular, split_together
 from fileloop_assets.readers.source import FIELDS, SURPLUS, Row
 from fileloop_assets.readers.text import PIECE, pieces
 from fileloop_assets.settings.reading import Limits, Read
 from fileloop_assets.shaping.cells import ROW
 
+SHORT = 1 << 17
+
+_DOS_END = "\x1a"
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[^\w\r\n]*(?:\r\n?|\n|\Z)', re.IGNORECASE)
 _START_PIECES = 2
 _LONGEST_ROW = 16 * PIECE
 _WORTH_HALVING = 16_384
-_MOST_SPARE_FIELDS = 16_384
 
 
 class Delimited:
@@ -52,6 +48,18 @@ class Delimited:
         self.is_tidy = not self.is_small  # small files are looked over together, at less cost
         self._wants_last_line = read.trailer is not None
         self._head: list[Row] = []
+        self._split: pl.DataFrame | None = None
+
+    @property
+    def is_short(self) -> bool:
+        return self.is_small and len(self._start) <= SHORT
+
+    @staticmethod
+    def parse_together(sources: Sequence["Delimited"]) -> None:
+        """Parses short files ahead of their `blocks`. It changes only how fast those come."""
+        texts = [(one._start[one._skip :].removesuffix(_DOS_END), one._mark) for one in sources]
+        for at, frame in split_together(texts).items():
+            sources[at]._split = frame
 
     def head(self, rows: int) -> list[Row]:
         if len(self._head) < rows:
@@ -93,7 +101,7 @@ class Delimited:
         for following in rest:
             yield piece, False
             piece = following
-        yield piece.removesuffix("\x1a"), True  # the end-of-file mark of DOS
+        yield piece.removesuffix(_DOS_END), True
 
     def _note_ending(self, text: str) -> None:
         self.ends_line = text.endswith(("\n", "\r"))
@@ -114,9 +122,11 @@ class Delimited:
     ) -> tuple[pl.DataFrame, int]:
         """Rows from the start of the text, and how many characters they take."""
         size = len(text)
+        if self._split is not None and covers(self._split.width, columns):
+            return cut_to(self._split.slice(number - 1), columns).with_row_index(ROW, number), size
         # Halving keeps the slow way to the stretch that needs it, such as a footer.
         while size > 0:
-            if (frame := _regular(text[:size], self._mark, columns)) is not None:
+            if (frame := regular(text[:size], self._mark, columns)) is not None:
                 return frame.with_row_index(ROW, number), size
             if size < _WORTH_HALVING:
                 break
@@ -136,7 +146,7 @@ def _is_tidy(text: str, separator: str) -> bool:
         return False
     edge = rf"[\x{{{ord(separator):x}}}\r\n]"
     return " " not in text or not (
-        text[0] == " " or text[-1] == " " or _has(text, f" {edge}|{edge} ")
+        text[0] == " " or text[-1] == " " or has(text, f" {edge}|{edge} ")
     )
 
 
@@ -159,57 +169,6 @@ def _last_row_end(text: str) -> int:
         earlier = text.rfind("\n", 0, end - 1) + 1
         quotes, end = quotes - text.count('"', earlier, end), earlier
     return last
-
-
-def _regular(text: str, separator: str, columns: range) -> pl.DataFrame | None:
-    """The rows, if each has as many fields as the first and every quote is in its place."""
-    if "\r" in text and "\n" not in text and '"' not in text:
-        text = text.replace("\r", "\n")
-    if not separator.isascii() or ("\r" in text and _has(text, r"\r(?:[^\n]|\z)")):
-        return None
-    quoted = '"' in text and _has(text, well_quoted(separator))
-    if '"' in text and not quoted and _has(text, opening_quote(separator)):
-        return None
-    width = next((len(row) for row, _ in records(text, separator) if row != [""]), 0)
-    if not columns.stop <= width <= columns.stop + _MOST_SPARE_FIELDS:
-        return None
-    names = list(map(str, range(width)))
-    try:
-        # A first row of our own keeps polars from taking "x^" for the start of a zlib stream.
-        frame = pl.read_csv(
-            f"{separator * (width - 1)}\n{text}".encode(),
-            has_header=False,
-            separator=separator,
-            quote_char='"' if quoted else None,
-            schema=dict.fromkeys(names, pl.String),
-        ).slice(1)
-    except pl.exceptions.PolarsError:
-        return None
-    if frame.to_series(-1).has_nulls() and _has_short_rows(frame, text, separator, quoted):
-        return None
-    if width == len(columns):
-        return frame
-    wanted, beyond = frame.columns[columns.start : columns.stop], frame[:, columns.stop :]
-    if filled := [one.name for one in beyond if one.null_count() < len(one)]:
-        surplus = pl.coalesce(pl.col(filled).str.strip_chars().replace("", None))
-        return frame.select(*wanted, surplus.alias(SURPLUS))
-    return frame[wanted]
-
-
-def _has(text: str, pattern: str) -> bool:
-    return bool(pl.Series([text]).str.contains(pattern)[0])
-
-
-def _has_short_rows(frame: pl.DataFrame, text: str, separator: str, quoted: bool) -> bool:
-    """Polars pads a short row with nulls, so the separators are counted. In doubt, yes."""
-    blank = frame.select(pl.all_horizontal(pl.all().is_null())).to_series().sum()
-    if blank:
-        return blank < frame.to_series(-1).null_count()
-    found = text.count(separator)
-    if quoted:
-        inside = pl.all().str.count_matches(separator, literal=True).sum()
-        found -= sum(frame.select(inside).row(0))
-    return found != frame.height * (frame.width - 1)
 
 
 def _frame(rows: list[list[str]], columns: range, number: int) -> pl.DataFrame:

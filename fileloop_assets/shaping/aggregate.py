@@ -27,7 +27,7 @@ def aggregated(
 
     Blank values are passed over, so a cell with nothing else is null, or 0 under count.
     """
-    texts, size = cells.columns[name], len(sources)
+    texts, size = cells.columns[name].rechunk(), len(sources)
     if how == "count":
         return _per_cell(spots, texts, _VALUE.count(), size).cast(pl.String)
     if how in ("first", "last"):

@@ -50,7 +50,7 @@ def pivoted(cells: Cells, reading: Reading, pivot: Pivot, limits: Limits) -> Cel
     if repeats and pivot.aggregate == "none":
         raise cells.bad(*_repeated(cells, pivot, index, spots))
 
-    rows = cells.row.gather(sources)
+    rows = cells.row.rechunk().gather(sources)  # gathering from one piece of memory is far faster
     rows_of: dict[str, pl.Series] = {}
     made_from: dict[str, str] = {}
     for source, names in new.items():
@@ -68,7 +68,7 @@ def pivoted(cells: Cells, reading: Reading, pivot: Pivot, limits: Limits) -> Cel
         for own in _codes_by_part(cells, codes, len(spellings))
     ]
     written = dict(zip(*new.values(), spellings.values(), strict=True)) if len(new) == 1 else {}
-    part, row = cells.part.gather(firsts), cells.row.gather(firsts)
+    part, row = cells.part.rechunk().gather(firsts), cells.row.rechunk().gather(firsts)
     return Cells(cells.parts, columns, part, row, rows_of, made_from, names_in, written)
 
 

@@ -65,6 +65,8 @@ def _cells(
 
 def _tidied(columns: list[pl.Series]) -> list[pl.Series]:
     """Trimmed, with accents composed, and null where nothing is left."""
+    if len(columns) > 1 and len(columns[0]) >= _LONG_PIECE:
+        return [_tidied([one])[0] for one in columns]  # so that a tidy column is left alone
     looked_at = [one.unique() if is_repetitive(one) else one for one in columns]
     if not pl.concat(looked_at, rechunk=False).str.contains(_UNTIDY).any():
         return columns

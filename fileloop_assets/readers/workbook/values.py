@@ -1,7 +1,7 @@
 """Numbers, moments and spans of time to the text of a Grid."""
 
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import polars as pl
 
@@ -9,6 +9,7 @@ import polars as pl
 DAY = 86_400_000
 DAY_ZERO = {False: -25_568 * DAY, True: -24_107 * DAY}
 """The moment of serial 0, by whether serials count from 1904."""
+_ROWS_A_DAY = 4
 
 
 class Column(NamedTuple):
@@ -36,10 +37,18 @@ def numbers(values: pl.Series) -> pl.Series:
 
 def moments(since_1970: pl.Series) -> pl.Series:
     days, times = since_1970 // DAY, since_1970 % DAY
-    texts = days.cast(pl.Int32).cast(pl.Date).cast(pl.String)
+    texts = _days(days.cast(pl.Int32))
     if not times.max():
         return texts
     return (texts + " " + clocks(times)).str.strip_suffix(" 00:00:00")
+
+
+def _days(days: pl.Series) -> pl.Series:
+    """Days mostly repeat, and then printing the calendar that they span is less work."""
+    first, last = cast(int | None, days.min()), cast(int | None, days.max())
+    if first is None or last is None or (last - first + 1) * _ROWS_A_DAY > len(days):
+        return days.cast(pl.Date).cast(pl.String)
+    return _days(pl.Series(range(first, last + 1), dtype=pl.Int32)).gather(days - first)
 
 
 def clocks(milliseconds: pl.Series) -> pl.Series:
