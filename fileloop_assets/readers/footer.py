@@ -97,22 +97,91 @@ def _looks_like_data(row: Row, body: Sequence[Row]) -> bool:
 def check_no_total(
     frame: pl.DataFrame, frames: Frames, sum_rows: frozenset[int], left_out: int
 ) -> None:
-    """Refuses a last row, notes aside, that is marked as a total and adds up the others."""
+    """Refuses a last row, notes aside, that is marked as a total and adds up the others.
+
+    Refuses notes below the table as well, which would load as rows.
+    """
     rows = last_rows(frame, _NOTE_ROWS)
     for behind, row in enumerate(reversed(rows), left_out + 1):
         marked = row.number - 1 in sum_rows or looks.mentions_total(row.cells)
-        if marked and adds_up(row, frames):
+        if adds_up(row, frames) if marked else _is_bare_total(row, rows[:-1], frames):
             raise BadFile(
                 f"row {row.number} ({_shown(row)}) adds up the rows above it, so loading it would "
                 f"count them twice. Set read.footer_rows to {behind} to leave it out, or to 0 to "
                 "load it."
             )
-        if _AMOUNTS & set(kinds(row.cells)):
+        if _AMOUNTS & set(kinds(row.cells)) and not looks.is_statistic(row.cells):
             break
+    if rows and (looks.NUMBER not in kinds(rows[-1].cells) or _is_stamp(rows[-1])):
+        _check_no_notes(frame, rows, left_out)
 
 
-def adds_up(total: Row, frames: Frames) -> bool:
-    """Whether some number in the row is the sum of those above it, subtotals aside or not."""
+def _is_bare_total(row: Row, others: Sequence[Row], frames: Frames) -> bool:
+    """Whether a row lacks the label that the rows above have, and holds only their sums."""
+    if row.cells[0].strip() or not set(kinds(row.cells)) <= {looks.BLANK, *_AMOUNTS}:
+        return False
+    body = [kinds(one.cells) for one in others if one.number < row.number]
+    # Two small numbers add up to a third by chance too often.
+    if len(body) < 3 or not any(
+        all(one[at] != looks.BLANK for one in body) for at in range(_indent(row))
+    ):
+        return False
+    return adds_up(row, frames, every=True)
+
+
+def _check_no_notes(frame: pl.DataFrame, last: Sequence[Row], left_out: int) -> None:
+    if not _is_aside(last[-1]):
+        return
+    rows = last_rows(frame, _NOTE_ROWS + _BODY_ROWS)
+    end = len(rows)
+    while end and _is_aside(rows[end - 1]):
+        end -= 1
+    if not end or looks.filled(rows[end - 1].cells) < 2:
+        return
+    has_gaps = rows[end - 1].number - rows[0].number >= end
+    for at in range(end, len(rows)):
+        text = looks.first(rows[at].cells)
+        set_off = rows[at].number > rows[at - 1].number + 1 and not has_gaps
+        # A remark in a later column may be a value of its own, in a column of remarks.
+        leads = _indent(rows[at]) <= _indent(rows[end - 1])
+        is_prose = len(text.split()) > 2 or (text.endswith((":", "：")) and at + 1 < len(rows))
+        if _is_stamp(rows[at]):
+            is_prose = looks.filled(rows[end - 1].cells) > 2
+        if leads and (looks.is_note(text) or (set_off and is_prose)):
+            raise BadFile(
+                f"row {rows[at].number} ({_shown(rows[at])}) looks like a note below the table. "
+                f"Set read.footer_rows to {left_out + len(rows) - at} to leave out the rows from "
+                "there on, or to 0 to load them."
+            )
+
+
+def _indent(row: Row) -> int:
+    return len(row.cells) - len(kinds(row.cells).lstrip())
+
+
+def _is_aside(row: Row) -> bool:
+    return _is_lone(row) or _is_remark(row) or _is_stamp(row)
+
+
+def _is_stamp(row: Row) -> bool:
+    """A label and its value, in a wider table: `Printed by | Bob`, `Record count: | 2`."""
+    if len(row.cells) < 3 or looks.filled(row.cells) != 2:
+        return False
+    return looks.first(row.cells).endswith((":", "：")) or looks.is_statistic(row.cells)
+
+
+def _is_lone(row: Row) -> bool:
+    return looks.filled(row.cells) == 1 < len(row.cells) and looks.WORD in kinds(row.cells)
+
+
+def _is_remark(row: Row) -> bool:
+    """Several notes side by side: `制表人：张三 | 审核：李四`."""
+    texts = filter(None, map(bare, row.cells))
+    return looks.is_note(looks.first(row.cells)) and all(re.search("[:：]", one) for one in texts)
+
+
+def adds_up(total: Row, frames: Frames, *, every: bool = False) -> bool:
+    """Whether some number in the row, or each, sums those above it, subtotals aside or not."""
     # What stands before the label, such as a row's number, is no amount.
     label = next((at for at, text in enumerate(total.cells) if looks.mentions_total([text])), 0)
     numeric = [at for at, sort in enumerate(kinds(total.cells)) if sort in _AMOUNTS]
@@ -130,11 +199,16 @@ def adds_up(total: Row, frames: Frames) -> bool:
                 plain = values.filter(~subtotals.to_series().fill_null(False))
                 for key, some in (((at, mark, True), values), ((at, mark, False), plain)):
                     sums[key] = sums.get(key, 0) + float(some.sum())
+    # Beside the bare word "Total", a balance of zero and rounded whole numbers count as well.
+    sure = any(map(looks.is_total_label, total.cells))
+    fitting: dict[int, float] = {}
     for (at, mark, _), found in sums.items():
         stated = _amounts(pl.Series([total.cells[at]]), mark)[0]
-        if stated and abs(found - stated) <= _slack(stated, rows):
-            return True
-    return False
+        if stated is not None and abs(found - stated) <= _slack(stated, rows, sure):
+            fitting[at] = stated
+    if every and len(fitting) < len(amounts[:_MOST_AMOUNTS]):
+        return False
+    return any(fitting.values()) or (sure and rows > 1 and len(fitting) == len(amounts) > 0)
 
 
 def _amounts(texts: pl.Series, mark: str) -> pl.Series:
@@ -146,11 +220,11 @@ def _amounts(texts: pl.Series, mark: str) -> pl.Series:
     )
 
 
-def _slack(stated: float, rows: int) -> float:
-    """Amounts that were each rounded may miss their total by a little; whole numbers may not."""
-    places = -int(Decimal(repr(stated)).normalize().as_tuple().exponent)
-    rounding = 10.0**-places * min(rows, 10) / 2 if places > 0 else 0
-    return max(min(rounding, abs(stated) / 100), abs(stated) * 1e-9)
+def _slack(stated: float, rows: int, whole_too: bool) -> float:
+    """Amounts that were each rounded may miss their total by a little."""
+    places = max(0, -int(Decimal(repr(stated)).normalize().as_tuple().exponent))
+    rounding = 10.0**-places * min(rows, 10) / 2 if places or whole_too else 0
+    return max(min(rounding, abs(stated) / 100), abs(stated) * 1e-9 if stated else 1e-6)
 
 
 def _shown(row: Row) -> str:

@@ -14,6 +14,12 @@ from fileloop_assets.shaping.reasons import quoted
 _BODY_ROWS = 8
 _MOST_PREAMBLE = 6
 _UNIT = re.compile(r"[(\[（].*[)\]）]|%|°\w?|kg|km|[cm]m|kwh?|pcs", re.IGNORECASE)
+_MONEY = re.compile(rf"[kmt]?(?:{looks.CURRENCY}|[$€£¥])(?: ?[km])?|[千万亿]?元", re.IGNORECASE)
+_RULE = re.compile(r"[-=_]{2,}[-=_+ ]*")
+_NO_VALUE = re.compile(
+    r"tb[acd]|pending|unknown|none|missing|closed|not? .*|.?\W.*|.", re.IGNORECASE
+)
+_ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+|https?://\S+")
 
 
 def find_header(head: Sequence[Row], *, sure: bool) -> Row:
@@ -21,14 +27,20 @@ def find_header(head: Sequence[Row], *, sure: bool) -> Row:
     rows = [row for row in head if any(row.cells) and reach(row.cells)]
     if not rows:
         raise BadFile("is empty: it has no header and no rows.")
-    at = _below_titles(rows)
-    header, body = rows[at], rows[at + 1 : at + 1 + _BODY_ROWS]
+    at = _below_wide_titles(rows, _below_titles(rows), sure=sure)
+    header = rows[at]
     if not sure:
         return header
+    # Names merged over two rows come twice.
+    body = [row for row in rows[at + 1 : at + 1 + _BODY_ROWS] if row.cells != header.cells]
     below = [kinds(row.cells) for row in body]
     _check_is_not_data(header, below)
+    _check_is_no_address(header, body)
+    _check_is_split(header, body)
     _check_is_whole(header, rows[at - 1] if at else None, body, below)
     _check_has_no_rival(rows[at:])
+    if at:
+        _check_title_is_no_header(rows[at - 1], header, below)
     _check_titles_are_no_table(rows[:at], header)
     return header
 
@@ -46,6 +58,40 @@ def _below_titles(rows: list[Row]) -> int:
         elif above and counts[at] > max(counts[one] for one in above):
             best = at if _outranks(rows, at, above, counts) else best
     return best
+
+
+def _below_wide_titles(rows: list[Row], top: int, *, sure: bool) -> int:
+    """Passes over lines such as `Branch | Leeds` that are as wide as the table below them."""
+    for at in range(top + 1, min(len(rows) - 1, top + _MOST_PREAMBLE + 1)):
+        cells, titles = rows[at].cells, rows[top:at]
+        own = kinds(cells).rstrip()
+        if DATA & set(own) and not looks.may_be_title(cells):
+            break
+        if own.strip(WORD) or len(own) < max(reach(row.cells) for row in titles):
+            continue
+        usual = [looks.has_usual_name(text) for text in cells[: len(own)]]
+        titled = all(filled(row.cells) == 1 or looks.may_be_title(row.cells) for row in titles)
+        if not titled and not all(usual):
+            continue
+        data = looks.data_columns([kinds(row.cells) for row in rows[at + 1 :][:_BODY_ROWS]])
+        telling = [one for one in data or range(1, len(own)) if one < len(own)]
+        upper = [text for one, text in enumerate(rows[top].cells) if one in telling]
+        if cells == rows[top].cells or any(map(looks.is_usual_name, upper)):
+            break
+        exact = [looks.is_usual_name(text) for text in cells[: len(own)]]
+        apart = looks.is_title(rows[top].cells) or rows[at].number > rows[at - 1].number + 1
+        all_usual = len(own) > 1 and all(usual if data else exact)
+        named = all_usual or any(data and (usual if apart else exact)[one] for one in telling)
+        if named and titled and (data or apart):
+            return at
+        # One word above numbers, below `Branch | Leeds`, is a name unless it stands for a value.
+        lone = (
+            len(own) == 2 and data == [1] and titled and not _NO_VALUE.fullmatch(cells[1].strip())
+        )
+        doubt = lone or (all_usual and (data or titled))
+        if sure and doubt and not any(map(looks.has_usual_name, upper)):
+            raise _rivals(rows[top], rows[at])
+    return top
 
 
 def _is_caption(row: Row) -> bool:
@@ -72,6 +118,8 @@ def _outranks(rows: list[Row], at: int, above: list[int], counts: list[int]) -> 
     is_crosstab = not before[0].strip() and counts[at - 1] + 1 == reach(before) == reach(row.cells)
     if is_crosstab and not after_gap:
         return most == 1 and stands_out
+    if most == 1 and not body and not DATA & set(own):
+        return after_gap or counts[at] > 2 or any(map(looks.has_usual_name, row.cells))
     if most == 1:
         return fuller or stands_out or (after_gap and len(above) <= _MOST_PREAMBLE)
     if DATA & set(own) and not _is_periods(row.cells):
@@ -113,8 +161,32 @@ def _check_is_not_data(header: Row, below: list[str]) -> None:
         periods and (marks[0][1] == looks.NUMBER or len(alike) < len(marks) or not below)
     ):
         return
-    raise BadFile(
-        f"row {header.number} would be the header, but {quoted(header.cells[alike[0]])} in it "
+    raise _like_data(header, header.cells[alike[0]])
+
+
+def _check_is_no_address(header: Row, body: list[Row]) -> None:
+    for pair in zip(header.cells, body[0].cells if body else (), strict=False):
+        if "." in pair[0] and all(_ADDRESS.fullmatch(text.strip()) for text in pair):
+            raise _like_data(header, pair[0])
+
+
+def _check_is_split(header: Row, body: list[Row]) -> None:
+    """Refuses delimited text that a spreadsheet opened, and saved, as a single column."""
+    if reach(header.cells) > 1 or not body or any(reach(row.cells) > 1 for row in body):
+        return
+    for mark in ",;\t|":
+        count = len(re.findall(rf"[{mark}]\S", header.cells[0]))
+        if count and all(row.cells[0].count(mark) >= count for row in body):
+            raise BadFile(
+                f"row {header.number} has {quoted(header.cells[0])} in a single cell, and the rows "
+                "below it are not split either. Save the file with a value in each cell, or set "
+                f"read.header_row to {header.number} to load one column."
+            )
+
+
+def _like_data(header: Row, text: str) -> BadFile:
+    return BadFile(
+        f"row {header.number} would be the header, but {quoted(text)} in it "
         "looks like data. Set read.column_names if there is no header, or read.header_row to say "
         "where it is, or check read.separator."
     )
@@ -128,20 +200,34 @@ def _check_is_whole(header: Row, above: Row | None, body: list[Row], below: list
         named = [at for at, text in enumerate(above.cells) if text.strip()]
         if any(at in used and own[at : at + 1] in ("", looks.BLANK) for at in named):
             raise _two_rows(above.number)
-    if len(body) < 2 or body[0].number != header.number + 1 or DATA & set(below[0]):
+    if len(body) < 2 or body[0].number != header.number + 1:
+        return
+    if DATA & set(below[0]) and not _is_periods_over_amounts(below[0], below[1:]):
         return
     data = looks.data_columns(below[1:])
     cells = [bare(text) for text in body[0].cells] + [""] * len(own) + [""] * max(data, default=0)
     notes = [cells[at] for at in data if cells[at]]
     words = [text for text in notes if looks.kind(text) == WORD]
     others = [at for at, sort in enumerate(own) if sort != looks.BLANK and at not in data]
-    unlabelled = bool(others) and all(
-        cells[at] in ("", "-", bare(header.cells[at])) for at in others
+    # With no column of words, the first column is the label, as the time of a measurement is.
+    labels = others or ([0] if words else [])
+    unlabelled = bool(labels) and all(
+        cells[at] in ("", "-", bare(header.cells[at])) for at in labels
     )
     has_corner = own.startswith(looks.BLANK) and bool(cells[0])
-    distinct = len(words if has_corner else set(words)) == len(data) > 1
-    if (notes and unlabelled) or distinct or any(map(_UNIT.fullmatch, words)):
+    distinct = len(set(words)) > 1 or (has_corner and len(words) == len(data) > 1)
+    units = any(map(_UNIT.fullmatch, words)) or sum(1 for one in words if _MONEY.fullmatch(one)) > 1
+    underline = all(map(_RULE.fullmatch, filter(None, cells)))
+    if (notes and unlabelled) or distinct or units or underline:
         raise _two_rows(header.number)
+
+
+def _is_periods_over_amounts(own: str, below: list[str]) -> bool:
+    """Whether a row's only values are years or dates, several of them, in columns of numbers."""
+    if looks.NUMBER in own:
+        return False
+    under = [{row[at : at + 1] for row in below} for at, sort in enumerate(own) if sort in DATA]
+    return len(under) > 1 and all(seen & DATA == {looks.NUMBER} for seen in under)
 
 
 def _two_rows(top: int) -> BadFile:
@@ -164,6 +250,23 @@ def _check_has_no_rival(rows: list[Row]) -> None:
             if is_new and (stands_out or one_column) and WORD in own:
                 raise _rivals(rows[0], rows[at])
             return
+
+
+def _check_title_is_no_header(title: Row, header: Row, below: list[str]) -> None:
+    """Refuses to pass over `name` for `Smith, John`, in a table of nothing but words."""
+    if title.number + 1 < header.number or looks.data_columns(below):
+        return
+    names = [text for text in map(str.strip, title.cells) if text]
+    # `Sales` is a title as often as a name, but a space after each comma speaks for prose.
+    prose = len(names) == 1 < len(header.cells) and all(
+        text.startswith(" ") for text in header.cells[1:]
+    )
+    named = all(map(looks.is_usual_name, names)) and (len(names) > 1 or names[0].islower())
+    if (prose or named) and not any(map(looks.has_usual_name, header.cells)):
+        raise BadFile(
+            f"row {title.number} looks like the header, but the rows below it have more cells. Set "
+            "read.header_row or read.column_names, or read.separator if a line is one value."
+        )
 
 
 def _check_titles_are_no_table(titles: list[Row], header: Row) -> None:

@@ -11,6 +11,13 @@ from fileloop_assets.readers.source import Row, position
 from fileloop_assets.settings.reading import Cell
 from fileloop_assets.shaping.reasons import quoted
 
+# One cell may hold several labels: `Branch: Leeds   Period: May`, `单位：北京 期间：5月`.
+_NEXT_LABEL = re.compile(
+    r"(?<![:：\s])(?:(?:\s{2,}|\s*[\n\t\u3000|;；]\s*)(?=[^\W\d]\w*(?: \w+){0,2} ?[:：])"
+    r"|[\s,，](?=[\u4e00-\u9fff]{2,}[:：]))"
+)
+_LABELLED = re.compile(r"[^\W\d][\w ]*(?:：|: )")
+
 
 def from_path(file: str, pattern: str | None) -> dict[str, str]:
     if not pattern:
@@ -51,16 +58,24 @@ def _beside(label: str, titles: Sequence[Row]) -> Iterator[str]:
     wanted = _key(label)
     for row in titles:
         for at, text in enumerate(row.cells):
-            before, *after = re.split("[:：]", text, maxsplit=1)
             if _key(text) == wanted:
-                value = next((one for one in row.cells[at:] if one.strip() and one != text), "")
-                yield "" if value.rstrip().endswith((":", "：")) else value
-            elif after and _key(before) == wanted:
-                yield after[0]
+                yield _next_value(row.cells[at:])
+            for part in _NEXT_LABEL.split(text):
+                before, *after = re.split("[:：]", part, maxsplit=1)
+                if after and _key(before) == wanted:
+                    yield after[0]
+
+
+def _next_value(cells: Sequence[str]) -> str:
+    """The value after the label in the first cell; none if the next label comes first."""
+    at = next((at for at, text in enumerate(cells) if text.strip() and text != cells[0]), 0)
+    value = cells[at].strip() if at else ""
+    is_label = _LABELLED.match(value) and (not cells[at - 1].strip() or "：" in value)
+    return "" if is_label or value.endswith((":", "：")) else value
 
 
 def _key(text: str) -> str:
-    return column_name(text).strip(":_#")
+    return column_name(text).strip(":_#").replace("_", "")
 
 
 def _composed(text: str) -> str:

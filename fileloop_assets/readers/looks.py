@@ -10,10 +10,13 @@ from fileloop_assets.shaping.forms import MARKS, NULL_WORDS
 BLANK, WORD, NUMBER, YEAR, DATE, NOTHING = " ", "w", "n", "y", "d", "-"
 DATA = frozenset((NUMBER, YEAR, DATE))
 
+CURRENCY = "eur|usd|gbp|chf|cny|rmb|jpy|cad|aud|inr|sek|nok|dkk|pln|czk|brl|hkd|sgd"
+_CENTS = r"-?\d[\d.,'\s]*[.,]\d\d"
 _KINDS = {
     YEAR: r"(?:19|20)\d\d",
     DATE: rf"{DAY}(?:[T, ]+\d\d?:\d\d.*)?|\d\d?:\d\d(?::[\d.]+)?|\d{{4}}[-/]\d\d",
-    NUMBER: r"[-+−(]?[$€£¥￥]?\s?-?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?[%)€-]?",
+    NUMBER: r"[-+−(]?[$€£¥￥]?\s?-?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?[%)€-]?"
+    rf"|(?:{CURRENCY})\s?{_CENTS}|{_CENTS}\s?(?:{CURRENCY})",
     NOTHING: "|".join(NULL_WORDS),
 }
 _KIND = re.compile(
@@ -21,12 +24,50 @@ _KIND = re.compile(
 )
 _NAMES = {f"k{at}": kind for at, kind in enumerate(_KINDS)}
 _TOTAL_WORDS = (
-    r"(?:sub|grand)?[- ]?totals?|sum|overall|summe|gesamt\w*|insgesamt|totale?s?|totaa?l|totalt|"
-    r"totaux|somme|suma|summa|soma|razem|celkem|toplam|итого|всего|tổng(?: cộng)?"
+    r"(?:sub|grand)?[-_ ]?totals?|sum|overall|(?:end|zwischen)?summen?|gesamt\w*|insgesamt|"
+    r"total[ei]?s?|(?:eind|sub)?totaal|totalt|totaux|somme|suma|summa|soma|razem|ogółem|celkem|"
+    r"spolu|összesen|ukupno|yhteensä|i alt|toplam|jumlah|σύνολο|итого?|всего|tổng(?: cộng)?"
 )
-TOTAL = rf"(?i)\b(?:{_TOTAL_WORDS})\b|[合总總小共累]\s*[计計]|总和|総計|합계|총계"
+TOTAL = (
+    rf"(?i)\b(?:{_TOTAL_WORDS})\b|^\s*(?:all|ergebnis)\s*$|[合总總小共累]\s*[计計]|总和|総計|"
+    r"汇\s*总|[彙匯]總|합계|총계|المجموع"
+)
 _TOTAL = re.compile(TOTAL)
 _FOOTER_LABEL = re.compile(rf"{TOTAL}|average|mean|(?:row )?count|rows|records|平均|.+[:：]")
+_STAMP = (
+    r"(?:generated|exported|printed|created|prepared|downloaded|updated|erstellt|stand|as [oa][ft])"
+)
+_BY = r" (?:by|on|at|from|am|von)"
+_STATISTIC = re.compile(
+    r"(?:average|avg|mean|median|m(?:in|ax)(?:imum)?|(?:row |record )?count|rows|records|page|"
+    rf"mittelwert|durchschnitt|anzahl|moyenne|promedio|{_STAMP}(?:{_BY})?)\W*|平均值?|最[大小]值",
+    re.IGNORECASE,
+)
+_NOTE = re.compile(
+    rf"{_STAMP}(?:{_BY}:? \S|:\s*\S| \d)|end of (?:report|file|data)|page \d+ of|©|[-=_]{{4,}}$|"
+    r"\*+ ?\w+ \w+ |(?:(?:data )?sources?|notes?|quelle|hinweis|anmerkung|fuente|nota|fonte|bron|"
+    r"remarque|\w{0,4}(?:注|说明|来源|制表|填表|审核|负责|导出|打印)\w{0,2})\s?[:：]\s*\S",
+    re.IGNORECASE,
+)
+# Where a title and a header have the same shape, only their words can tell them apart.
+_TITLE = re.compile(
+    rf"\b(?:{_STAMP}|report|export|statement|bericht|rapport|informe)\b|\w\s?[:：]|^#+ |报表$",
+    re.IGNORECASE,
+)
+_LABEL = re.compile(
+    r"(?:title|branch|store|company|account|period|date|month|year|source|department|region|"
+    r"filiale|firma|konto|zeitraum|datum)(?: name| no\.?| number)?|单位|期间|日期|部门|门店",
+    re.IGNORECASE,
+)
+_NAME = re.compile(
+    r"(?<![a-z])(?:id|name|item|product|sku|code|type|category|description|city|country|region|"
+    r"store|shop|customer|email|team|status|date|day|month|year|time|qty|quantity|units|count|"
+    r"amount|amt|price|cost|value|sales|revenue|total|balance|debit|credit|score|age|weight|hours|"
+    r"stock|metric|artikel|datum|menge|anzahl|betrag|preis|wert|umsatz|saldo|nom|produit|quantité|"
+    r"montant|prix|valeur|nombre|fecha|cantidad|importe|precio|valor)(?![a-z])|"
+    r"序号|名称|姓名|产品|商品|项目|指标|日期|数量|金额|单价|数值|销售额|销量|收入|余额",
+    re.IGNORECASE,
+)
 
 
 def bare(text: str | None) -> str:
@@ -74,6 +115,44 @@ def mentions_total(cells: Sequence[str | None]) -> bool:
     return any(_TOTAL.search(text) for text in cells if text and len(text) < 80)
 
 
+def is_total_label(text: str) -> bool:
+    return bool(_TOTAL.fullmatch(bare(text).rstrip(":：")))
+
+
 def is_footer_label(text: str | None) -> bool:
     """Whether a cell says "total" or the like and no more, unlike the name Total Energies."""
     return bool(_FOOTER_LABEL.fullmatch(bare(text)))
+
+
+def first(cells: Sequence[str]) -> str:
+    return next(filter(None, map(bare, cells)), "")
+
+
+def is_statistic(cells: Sequence[str]) -> bool:
+    """Whether a row starts as those below a total do: `Average`, `Rows`, `Printed`."""
+    text = first(cells)
+    return bool(_STATISTIC.fullmatch(text)) or is_note(text)
+
+
+def is_note(text: str) -> bool:
+    """Whether a text starts as a remark on a table does: `Source: ONS`, `制表人：张三`."""
+    return bool(_NOTE.match(text))
+
+
+def is_title(cells: Sequence[str]) -> bool:
+    """Whether a row starts as a line about the file does: `Sales report`, `Exported by`."""
+    return bool(_TITLE.search(first(cells)))
+
+
+def may_be_title(cells: Sequence[str]) -> bool:
+    """Also if it starts with a word such as `Branch`, which may as well name a column."""
+    return is_title(cells) or bool(_LABEL.fullmatch(first(cells)))
+
+
+def is_usual_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(bare(text)))
+
+
+def has_usual_name(text: str) -> bool:
+    """Whether a short text has a word that columns are often named by, as `Net amount` does."""
+    return len(text) < 40 and bool(_NAME.search(text))
