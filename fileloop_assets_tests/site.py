@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -15,6 +16,7 @@ from fileloop_assets.loop.opened import open_loop
 from fileloop_assets.loop.status import catch_up, status_rows, version_rows
 from fileloop_assets.loop.sync import Request, sync
 from fileloop_assets.settings.load import load_project
+from fileloop_assets_tests.servers.programs import wait_for
 
 FILELOOP = str(Path(sys.executable).with_name("fileloop"))
 PIVOT = {"index": ["shop"], "names_from": "metric", "values_from": "value"}
@@ -90,7 +92,11 @@ class Site:
             return [(row.file, row.version, row.state) for row in version_rows(loop)]
 
     def sql(self, query):
-        with duckdb.connect(str(self.database)) as database:
+        def connect():
+            with suppress(duckdb.IOException):  # a sensor's tick has it for a moment
+                return duckdb.connect(str(self.database))
+
+        with wait_for(connect, "the database to be free") as database:
             return database.execute(query).fetchall()
 
     def viewer(self, read_only):

@@ -82,7 +82,7 @@ def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
         raise ImportError("Install s3fs to access S3")
 
     monkeypatch.setattr(fsspec, "get_filesystem_class", missing)
-    with pytest.raises(SettingsError, match=r"pip install 'fileloop\[s3\]'"):
+    with pytest.raises(SettingsError, match="pip install s3fs"):
         open_source(pipeline(tmp_path, "s3://bucket/in"))
 
 

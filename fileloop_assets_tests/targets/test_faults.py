@@ -274,7 +274,7 @@ def test_a_missing_driver_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pymysql", None)
     monkeypatch.setitem(sys.modules, "pyodbc", None)
     for scheme, advice in [
-        ("mysql", r"fileloop\[mysql\]"),
+        ("mysql", "pip install pymysql"),
         ("mssql", "pyodbc"),
         ("nope", "dialect"),
     ]:
