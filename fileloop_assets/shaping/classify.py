@@ -11,6 +11,7 @@ from fileloop_assets.shaping.series import encoded, is_repetitive, patched
 TRUE_WORDS = ("true", "t", "yes", "y", "1", "是")
 FALSE_WORDS = ("false", "f", "no", "n", "0", "否")
 
+_END, _WORTH_COLLAPSING = 2_000, 20_000
 _WORD = rf"(?i:{'|'.join(forms.NULL_WORDS)})"
 NULL_WORD = rf"^{_WORD}$"
 _NUMERAL = r"[-+−－＋.,]?[0-9０-９][-+0-9０-９.,．，'’\s]*(?:[eE][-+]?[0-9]+)?"
@@ -22,11 +23,23 @@ def tally(values: pl.DataFrame, spelling: Spelling) -> pl.DataFrame:
     values = values.drop_nulls("text") if values["text"].has_nulls() else values
     found = [
         _grouped(some, _as_stored(measures, mark) if mark else measures)
-        for mark, part in _by_mark(values)
+        for mark, part in _by_mark(_collapsed(values))
         for some, measures in _rungs(part, spelling)
         if some.height
     ]
     return pl.concat(found) if found else pl.DataFrame()
+
+
+def _collapsed(values: pl.DataFrame) -> pl.DataFrame:
+    """Where texts repeat, one row for each in each slot, with the `total` that it stands for."""
+    if values.height < _WORTH_COLLAPSING:
+        return values
+    slots = values["slot"]
+    keys = ["text"] if slots.min() == slots.max() else ["slot", "text"]
+    # Columns lie end to end, so the first rows do not speak for the last.
+    if any(end.n_unique(keys) * 2 > _END for end in (values.tail(_END), values.head(_END))):
+        return values
+    return values.group_by(keys).agg(pl.exclude(keys).min(), total=pl.len())
 
 
 def _rungs(values: pl.DataFrame, spelling: Spelling) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
@@ -117,12 +130,13 @@ def _grouped(values: pl.DataFrame, measures: pl.DataFrame) -> pl.DataFrame:
     """`measures` has a row for each value, or one for them all."""
     alike = measures.height != values.height
     columns = [pl.lit(one[0] if alike else one, pl.Int32).alias(one.name) for one in measures]
+    total = pl.col("total").sum() if "total" in values else pl.len()
     key = pl.col("slot").cast(pl.Int64) * 2**32 + pl.col("form")
     return (
         values.drop("text")
         .with_columns(columns)
         .group_by(key=key)
-        .agg(pl.col("digits").max(), pl.col("scale").max(), pl.col("at").min(), total=pl.len())
+        .agg(pl.col("digits").max(), pl.col("scale").max(), pl.col("at").min(), total=total)
         .select(
             slot=pl.col("key") // 2**32,
             form=pl.col("key") % 2**32,

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fileloop_assets.readers.regular import regular, split_together
+from fileloop_assets.shaping.classify import tally
+from fileloop_assets.shaping.forms import STORED, Spelling
 from fileloop_assets.shaping.series import encoded, first_alike
 
 
@@ -33,3 +35,12 @@ def test_a_text_that_comes_once_in_a_long_column_gets_its_code():
 def test_unlike_rows_stay_apart_when_they_share_a_hash(monkeypatch):
     monkeypatch.setattr(pl.DataFrame, "hash_rows", lambda frame: pl.Series([0] * frame.height))
     assert first_alike(pl.DataFrame({"key": ["a", None, "a", None]})).to_list() == [0, 1, 0, 1]
+
+
+def test_repeated_values_are_tallied_as_if_each_were_looked_at(monkeypatch):
+    texts = ["1", "-0.50", "NA", None, "1,200", "2024-05-06", "nut", f"{STORED}1.250"] * 5_000
+    values = pl.DataFrame({"text": texts}).with_row_index("at")
+    values = values.with_columns(slot=pl.col("at") // 15_000)
+    collapsed = tally(values, Spelling()).sort("at")
+    monkeypatch.setattr("fileloop_assets.shaping.classify._WORTH_COLLAPSING", len(texts) + 1)
+    assert collapsed.equals(tally(values, Spelling()).sort("at"))
