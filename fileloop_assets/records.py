@@ -14,6 +14,14 @@ Columns: TypeAlias = Mapping[str, ColumnType]
 """A table's columns in order, without those that fileloop adds, `_sheet` aside."""
 
 
+def decimal_size(kind: ColumnType | None) -> tuple[int, int] | None:
+    """The digits and the scale of a decimal type."""
+    if not kind or not kind.startswith("decimal("):
+        return None
+    digits, scale = kind.removeprefix("decimal(").removesuffix(")").split(",")
+    return int(digits), int(scale)
+
+
 class VersionId(NamedTuple):
     """One version of one file. Versions of a name count from 1."""
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
+from fileloop_assets.dtypes import dtype_of
 from fileloop_assets.loop.shape import Input, shape_files
 from fileloop_assets.records import Columns
 from fileloop_assets.settings.model import Pipeline
-from fileloop_assets.shaping.cast import dtype_of, typed
+from fileloop_assets.shaping.cast import typed
 from fileloop_assets.shaping.outcomes import ITEM, Refused, Shaped
 from fileloop_assets.shaping.settle import settle
 

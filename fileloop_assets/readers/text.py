@@ -39,6 +39,8 @@ def pieces(path: Path, encoding: str, limits: Limits) -> Iterator[str]:
                 if isinstance(stream, gzip.GzipFile):
                     _check_unpacked(stream.tell(), limits)
                 _check_is_text(piece, is_first)
+                if len(piece) < PIECE and piece.rstrip("\r\n").endswith("\x1a"):
+                    piece = piece.rstrip("\r\n\x1a") + "\n"  # DOS's end-of-file mark
                 yield piece.removeprefix("\ufeff") if is_first else piece
                 is_first = False
         except UnicodeError as error:

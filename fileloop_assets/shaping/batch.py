@@ -9,6 +9,7 @@ import polars as pl
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.names import FILE_COLUMN, SHEET_COLUMN, VERSION_COLUMN
+from fileloop_assets.records import decimal_size
 from fileloop_assets.settings.model import Pipeline
 from fileloop_assets.shaping import forms, numbers, reasons
 from fileloop_assets.shaping.cast import converted
@@ -173,7 +174,7 @@ class Batch:
 
 
 def _is_rounded(column: Profile) -> bool:
-    if exact := forms.decimal_size(column.spelling.declared):
+    if exact := decimal_size(column.spelling.declared):
         return column.scale > exact[1]
     return column.spelling.declared not in (None, "bigint") and bool(column.form & forms.INEXACT)
 

@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 import polars as pl
 
-from fileloop_assets.records import BLANK, Columns, ColumnType
+from fileloop_assets.dtypes import dtype_of
+from fileloop_assets.records import BLANK, Columns, ColumnType, decimal_size
 from fileloop_assets.shaping import forms, moments, numbers
 from fileloop_assets.shaping.classify import NULL_WORD, TRUE_WORDS
 from fileloop_assets.shaping.forms import Spelling
@@ -13,25 +14,8 @@ from fileloop_assets.shaping.outcomes import ITEM, Shaped
 from fileloop_assets.shaping.profiles import Profile
 from fileloop_assets.shaping.series import blanks, patched
 
-_DTYPES: dict[str, pl.DataType] = {
-    "boolean": pl.Boolean(),
-    "bigint": pl.Int64(),
-    "double": pl.Float64(),
-    "date": pl.Date(),
-    "time": pl.Time(),
-    "timestamp": pl.Datetime("us"),
-    "timestamptz": pl.Datetime("us", "UTC"),
-    "text": pl.String(),
-    BLANK: pl.String(),
-}
-
 _Way: TypeAlias = tuple[ColumnType, Spelling, int]
 """A type, how its values are spelled, and whether null words or marks are among them."""
-
-
-def dtype_of(kind: ColumnType) -> pl.DataType:
-    exact = forms.decimal_size(kind)
-    return pl.Decimal(*exact) if exact else _DTYPES[kind]
 
 
 def typed(chunk: pl.DataFrame, shaped: Mapping[int, Shaped], columns: Columns) -> pl.DataFrame:
@@ -113,13 +97,13 @@ def _converted(texts: pl.Series, way: _Way) -> pl.Series:
 
 
 def _numbers(texts: pl.Series, kind: ColumnType, spelling: Spelling, seen: int) -> pl.Series:
-    exact = forms.decimal_size(kind)
+    exact = decimal_size(kind)
 
     def spelled(rest: pl.Series) -> pl.Series:
         plain = numbers.to_plain(rest, spelling)
         if exact:
             return numbers.to_decimal(plain, *exact)
-        return (plain.str.replace(r"\.0+$", "") if kind == "bigint" else plain).cast(_DTYPES[kind])
+        return (plain.str.replace(r"\.0+$", "") if kind == "bigint" else plain).cast(dtype_of(kind))
 
     may_round = exact and spelling.declared
     if spelling.decimal == "," or may_round:
@@ -137,4 +121,4 @@ def _moments(texts: pl.Series, kind: ColumnType, spelling: Spelling) -> pl.Serie
         return (micros * 1_000).cast(pl.Time)
     if kind == "date":
         return micros.cast(pl.Datetime("us")).cast(pl.Date)
-    return micros.cast(_DTYPES[kind])
+    return micros.cast(dtype_of(kind))

@@ -71,11 +71,3 @@ class Spelling(NamedTuple):
 
 def is_number(column_type: str | None) -> bool:
     return column_type is not None and column_type.startswith(("bigint", "double", "decimal"))
-
-
-def decimal_size(column_type: str | None) -> tuple[int, int] | None:
-    """The precision and scale of `decimal(P,S)`; None for any other type."""
-    if not column_type or not column_type.startswith("decimal("):
-        return None
-    precision, scale = column_type.removeprefix("decimal(").removesuffix(")").split(",")
-    return int(precision), int(scale)

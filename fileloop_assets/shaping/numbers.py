@@ -4,6 +4,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 import polars as pl
 
+from fileloop_assets.records import decimal_size
 from fileloop_assets.shaping import forms
 from fileloop_assets.shaping.forms import Spelling
 from fileloop_assets.shaping.series import mapped, patched
@@ -20,7 +21,13 @@ _LOOKALIKES = dict(
         strict=True,
     )
 )
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3}|[元円원]|kr\.?|zł|Kč|Fr\.)"
+# Not any three capitals: MIO, TSD and DBT change the amount.
+_CODES = (
+    "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNH|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|"
+    "JPY|KES|KRW|MAD|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|QAR|RMB|RON|RSD|RUB|SAR|SEK|SGD|THB|TRY|"
+    "TWD|UAH|USD|VND|ZAR"
+)
+_CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|[元円원]|kr\.?|zł|Kč|Fr\.)"
 _POINT_CURRENCIES = "[$£¥￥₹₩元円]"  # beside these, 1,234 is never one and a bit
 _DRESS = (
     (rf"^([-+(]?) ?{_CURRENCY} ?", "${1}"),
@@ -71,7 +78,7 @@ def measure(plain: pl.Series, declared: str | None) -> pl.DataFrame:
     long = digits + frame["scale"] > _SURE_DIGITS
     if long.any():
         form = form | patched(form, long, plain, _limits_passed)
-    if exact := forms.decimal_size(declared):
+    if exact := decimal_size(declared):
         precision, scale = exact
         digits = digits + plain.str.contains(rf"^-?(?:9+|0)\.9{{{scale}}}[5-9]").cast(pl.Int32)
         too_large = (digits > precision - scale).cast(pl.Int32)

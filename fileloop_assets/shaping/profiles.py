@@ -5,7 +5,7 @@ from functools import lru_cache, reduce
 from operator import or_
 from typing import NamedTuple, TypeAlias
 
-from fileloop_assets.records import BLANK, ColumnType
+from fileloop_assets.records import BLANK, ColumnType, decimal_size
 from fileloop_assets.shaping import forms
 from fileloop_assets.shaping.forms import Spelling, Tally
 
@@ -188,7 +188,7 @@ def fits(column: Profile, wanted: ColumnType) -> bool:
         return column.kind == wanted or (column.kind, wanted) == ("date", "timestamp")
     if not column.spelling.decimal:
         return False
-    if exact := forms.decimal_size(wanted):
+    if exact := decimal_size(wanted):
         precision, scale = exact
         return column.digits <= precision - scale and (declared or column.scale <= scale)
     if wanted == "double":

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fileloop_assets.records import ColumnType
+from fileloop_assets.records import ColumnType, decimal_size
 from fileloop_assets.shaping import forms
 from fileloop_assets.shaping.forms import Tally
 from fileloop_assets.shaping.profiles import Profile, fits, profile
@@ -83,7 +83,7 @@ def misfit(
     if example := odd_one(column, tallies, wanted):
         return holds(file, name, example)
     held = _HELD.get(column.kind, f"{column.kind}s")
-    if forms.decimal_size(wanted) and column.spelling.decimal:
+    if decimal_size(wanted) and column.spelling.decimal:
         held = f"numbers of up to {column.digits} digits and {column.scale} decimals"
     return f"{file}: column {quoted(name)} holds {held}"
 

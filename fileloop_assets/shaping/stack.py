@@ -89,7 +89,9 @@ def _idle_rows(columns: list[pl.Series], headers: list[str]) -> pl.Series | None
     idle = None
     if all(one.has_nulls() for one in columns):
         idle = pl.select(pl.all_horizontal(one.is_null() for one in columns)).to_series()
-    if len(columns) > 1 and (columns[0] == headers[0].strip()).any():
+    if len(columns) > 1 and columns[0].str.ends_with(headers[0].strip()).any():
+        # Joined exports keep each file's byte-order mark.
+        columns = [columns[0].str.strip_chars_start("\ufeff"), *columns[1:]]
         same = (one.eq_missing(text.strip()) for one, text in zip(columns, headers, strict=True))
         again = pl.select(pl.all_horizontal(same)).to_series()
         idle = again if idle is None else idle | again

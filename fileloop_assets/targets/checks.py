@@ -6,29 +6,15 @@ from typing import TypeVar
 
 import polars as pl
 
+from fileloop_assets.dtypes import dtype_of
 from fileloop_assets.names import FILE_COLUMN, VERSION_COLUMN
-from fileloop_assets.records import ColumnType, VersionId
-from fileloop_assets.targets.columns import Column, decimal_size
+from fileloop_assets.records import VersionId
+from fileloop_assets.targets.columns import Column
 from fileloop_assets.targets.database import Database
 
 Values = TypeVar("Values", pl.Series, pl.Expr)
 Check = tuple[str, pl.Expr, str]
 """A column, which of its values are at fault, and what to say after naming one."""
-
-_DTYPES: dict[str, pl.DataType] = {
-    "boolean": pl.Boolean(),
-    "bigint": pl.Int64(),
-    "double": pl.Float64(),
-    "date": pl.Date(),
-    "time": pl.Time(),
-    "timestamp": pl.Datetime("us"),
-    "timestamptz": pl.Datetime("us", "UTC"),
-}
-
-
-def dtype_of(kind: ColumnType) -> pl.DataType:
-    size = decimal_size(kind)
-    return pl.Decimal(*size) if size else _DTYPES.get(kind, pl.String())
 
 
 def by_position(frame: pl.DataFrame) -> pl.DataFrame:

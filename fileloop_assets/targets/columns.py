@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from fileloop_assets.records import BLANK, ColumnType
+from fileloop_assets.records import BLANK, ColumnType, decimal_size
 
 FILE_NAME = "file name"
 """The type of `_file`: text that is indexed, and compared and sorted by code point."""
@@ -95,11 +95,6 @@ def _whole(bits: int, *, unsigned: bool) -> Capacity:
 
 def stored_as(kind: ColumnType) -> ColumnType:
     return "text" if kind == BLANK else kind
-
-
-def decimal_size(kind: ColumnType) -> tuple[int, int] | None:
-    found = re.fullmatch(r"decimal\((\d+),(\d+)\)", kind)
-    return (int(found[1]), int(found[2])) if found else None
 
 
 def decoded(value: Any, kind: ColumnType) -> Any:

@@ -63,7 +63,7 @@ def write_history(
 ) -> None:
     import polars as pl
 
-    from fileloop_assets.targets.checks import dtype_of
+    from fileloop_assets.dtypes import dtype_of
 
     latest = {VersionId(row.file, row.version): row for row in rows}
     gone = {*latest, *(VersionId(file, 0) for file in (*forget, *(row.file for row in rows)))}

@@ -1,8 +1,8 @@
 """Whether a column's values survive a change of type."""
 
 from fileloop_assets.errors import TargetError
-from fileloop_assets.records import BLANK
-from fileloop_assets.targets.columns import Column, decimal_size, stored_as
+from fileloop_assets.records import BLANK, decimal_size
+from fileloop_assets.targets.columns import Column, stored_as
 from fileloop_assets.targets.database import Database, Refusal
 
 _ALWAYS_EXACT = 2**53

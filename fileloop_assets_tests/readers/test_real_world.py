@@ -147,3 +147,14 @@ def test_the_next_label_is_not_the_value_of_a_blank_one(tmp_path, saved):
     content = saved("Branch:,,Period: May\nitem,qty,price,tax\nnut,1,2,3\n")
     columns = {"from_cells": {"branch": "Branch"}}
     assert "blank or missing" in refusal(tmp_path, content, columns=columns)
+
+
+@pytest.mark.parametrize("ending", ["\ufeffitem,qty\npin,4\n", "pin,4\n\x1a", "pin,4\r\n\x1a\r\n"])
+def test_the_marks_of_joined_and_old_exports_are_no_rows(tmp_path, ending):
+    assert good(tmp_path, {"a.csv": "item,qty\nnut,1\nbolt,2\n" + ending}).rows == ROWS
+
+
+def test_capitals_that_change_an_amount_are_no_currency(tmp_path):
+    declared = {"types": {"qty": "double"}}
+    assert good(tmp_path, {"a.csv": "item,qty\nnut,5 CHF\n"}, columns=declared).rows == [("nut", 5)]
+    assert "5 MIO" in refusal(tmp_path, {"a.csv": "item,qty\nnut,5 MIO\n"}, columns=declared)

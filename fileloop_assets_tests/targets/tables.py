@@ -9,10 +9,10 @@ import duckdb
 import polars as pl
 import sqlalchemy as sa
 
+from fileloop_assets.dtypes import dtype_of
 from fileloop_assets.records import HistoryRow, VersionId
 from fileloop_assets.targets import open_target
 from fileloop_assets.targets.base import Change, Owner
-from fileloop_assets.targets.checks import dtype_of
 from fileloop_assets_tests.pipelines import make_pipeline
 
 OWNER = Owner("sales", "ledger-1", "inbox")

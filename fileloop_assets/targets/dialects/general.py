@@ -10,14 +10,13 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mssql, oracle
 
 from fileloop_assets.errors import TargetError
-from fileloop_assets.records import ColumnType
+from fileloop_assets.records import ColumnType, decimal_size
 from fileloop_assets.targets.columns import (
     DOCUMENT,
     FILE_NAME,
     Capacity,
     Column,
     capacity_of,
-    decimal_size,
     stored_as,
 )
 from fileloop_assets.targets.database import CONNECT_SECONDS, VALUE, Database, Place

@@ -8,8 +8,8 @@ from decimal import Context, Decimal, Inexact, InvalidOperation
 from typing import TYPE_CHECKING, Any
 
 from fileloop_assets.errors import TargetError
-from fileloop_assets.records import ColumnType
-from fileloop_assets.targets.columns import Capacity, Column, capacity_of, decimal_size, stored_as
+from fileloop_assets.records import ColumnType, decimal_size
+from fileloop_assets.targets.columns import Capacity, Column, capacity_of, stored_as
 from fileloop_assets.targets.database import VALUE, Database, Place
 from fileloop_assets.targets.naming import NameRules, ascii_lower
 
