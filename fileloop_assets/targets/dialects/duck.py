@@ -59,7 +59,7 @@ class DuckDB(Database):
     product = "DuckDB"
     names = NameRules(fold=ascii_lower)
     savepoints = False
-    batch_rows = _ROW_GROUP
+    batch_rows = 2 * _ROW_GROUP
     _megabytes: float | None = None
 
     def open(self, write: bool) -> bool:
@@ -122,11 +122,11 @@ class DuckDB(Database):
         from fileloop_assets.targets.checks import by_position
 
         insert = f"INSERT INTO {self.table(table)} ({self.listed(columns)}) FROM fileloop_chunk"
-        # More than a row group at once would leave a stump, to be rewritten at the checkpoint.
-        for part in by_position(frame).iter_slices(_ROW_GROUP):
+        # Whole row groups, one for each of two threads: a stump is rewritten at the checkpoint.
+        for part in by_position(frame).iter_slices(self.batch_rows):
             # As a reader, which lets go of its rows: a table would be held until the commit.
             data = part.rechunk().to_arrow()
-            batches = pa.RecordBatchReader.from_batches(data.schema, iter(data.to_batches()))
+            batches = pa.RecordBatchReader.from_batches(data.schema, iter(data.to_batches(_ROW_GROUP)))
             self.connection.register("fileloop_chunk", batches)
             self.connection.execute(insert)
 
