@@ -126,7 +126,9 @@ class DuckDB(Database):
         for part in by_position(frame).iter_slices(self.batch_rows):
             # As a reader, which lets go of its rows: a table would be held until the commit.
             data = part.rechunk().to_arrow()
-            batches = pa.RecordBatchReader.from_batches(data.schema, iter(data.to_batches(_ROW_GROUP)))
+            batches = pa.RecordBatchReader.from_batches(
+                data.schema, iter(data.to_batches(_ROW_GROUP))
+            )
             self.connection.register("fileloop_chunk", batches)
             self.connection.execute(insert)
 
