@@ -7,6 +7,8 @@ from typing import Self
 from fileloop_assets.loop.opened import Loop
 from fileloop_assets.loop.workers import BATCH_BYTES, BATCH_FILES, Done, Task, Workers
 
+_LARGE_LOAD = 8 * BATCH_BYTES
+
 
 class Batches:
     def __init__(self, loop: Loop, workers: Workers) -> None:
@@ -14,7 +16,7 @@ class Batches:
         self._workers = workers
         self._threads = ThreadPoolExecutor(workers.most)
         self._open: dict[Task, None] = {}
-        self._open_bytes = 0
+        self._open_bytes = self._taken_bytes = 0
         self._sent: dict[Task, tuple[Future[list[Done]], int]] = {}
 
     def expect(self, sizes: Iterable[int]) -> None:
@@ -44,7 +46,13 @@ class Batches:
         if task in self._open:
             self.send()
         future, at = self._sent.pop(task)
+        self._taken_bytes += task.size
         return future.result()[at]
+
+    def make_room(self) -> None:
+        """Before a large commit, end the idle workers, so that the target can have their memory."""
+        if self._taken_bytes > _LARGE_LOAD and all(one.done() for one, _ in self._sent.values()):
+            self._workers.close()
 
     def __enter__(self) -> Self:
         return self

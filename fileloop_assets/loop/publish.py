@@ -4,8 +4,8 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -94,7 +94,7 @@ def _change(
         columns=fit.columns,
         history=[row for file, r in after.items() if file not in forget for row in history_rows(r)],
         remove=[*leaving, *fit.staged],
-        frames=(lambda: _one_ahead(_frames(fit))) if fit.staged else tuple,
+        frames=partial(_frames, fit) if fit.staged else tuple,
         forget=forget,
         unused=fit.unused,
         headers=headers,
@@ -122,15 +122,6 @@ def _frames(fit: Fit) -> Iterator["pl.DataFrame"]:
                 yield pl.DataFrame(
                     [*frame.get_columns(), files.gather(item), versions.gather(item)]
                 )
-
-
-def _one_ahead(frames: Iterator["pl.DataFrame"]) -> Iterator["pl.DataFrame"]:
-    """The next frame is cast on another core while the database takes this one."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, frames, None)
-        while (frame := coming.result()) is not None:
-            coming = pool.submit(next, frames, None)
-            yield frame
 
 
 def _published(fit: Fit, leaving: Mapping[VersionId, int]) -> Published:

@@ -141,6 +141,7 @@ def _shape_and_publish(
                 if not request.publish:
                     return
                 progress("Loading", 0, len(fitted.staged))
+                batches.make_room()
                 if published := publish(loop, state, fitted):
                     report.published = published
                     return

@@ -21,6 +21,12 @@ BATCH_FILES = 400
 _MOST_WORKERS = 8
 _DEATHS_ALONE = 3
 """One death may be a kill from outside. This many in a row, with no other file, are not."""
+_KEEP_MEMORY = {
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,oversize_threshold:0",
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+}
+"""For polars' allocator and glibc's: the next file reuses the pages, which are dear to get anew."""
 
 
 class Task(NamedTuple):
@@ -110,7 +116,7 @@ class Workers:
 class _Worker:
     def __init__(self, threads: int) -> None:
         self.is_ready = False
-        environment = {"POLARS_MAX_THREADS": str(threads), **os.environ}
+        environment = {"POLARS_MAX_THREADS": str(threads), **os.environ, **_KEEP_MEMORY}
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "fileloop_assets.loop.worker"],

@@ -1,6 +1,7 @@
 """Regroups chunks of rows into the sizes that a database loads best."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
@@ -25,3 +26,12 @@ def in_batches(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFra
             yield frame.head(ready)
     if held is not None:
         yield held
+
+
+def one_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The next frame is made on another core while the database takes this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, frames, None)
+        while (frame := coming.result()) is not None:
+            coming = pool.submit(next, frames, None)
+            yield frame

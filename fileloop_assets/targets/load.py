@@ -12,7 +12,7 @@ from fileloop_assets.names import FILE_COLUMN, VERSION_COLUMN
 from fileloop_assets.records import VersionId
 from fileloop_assets.targets import checks, removal, structure
 from fileloop_assets.targets.base import Change
-from fileloop_assets.targets.batches import in_batches
+from fileloop_assets.targets.batches import in_batches, one_ahead
 from fileloop_assets.targets.book import Entry, hold_entry, write_entry
 from fileloop_assets.targets.database import Cramped, Database, Refusal
 from fileloop_assets.targets.history import LOADED, loaded_times, write_history
@@ -184,7 +184,7 @@ class _Commit:
 
     def _fill(self, *, careful: bool) -> None:
         db, plan = self._db, self._plan
-        for frame in in_batches(self._change.frames(), db.batch_rows):
+        for frame in one_ahead(in_batches(self._change.frames(), db.batch_rows)):
             self._reasons = {
                 **self._screen(frame),
                 **checks.faults(db, frame, plan.columns, plan.key),

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _ROW_GROUP = 122_880
 _MOST_THREADS = 4
+_NARROW = 20
 _HEADER_BYTES = 3 * 4096
 _BUSY = re.compile(r"set lock|another process|already open|different configuration|already attach")
 _NO_MEMORY = re.compile(r"Out of Memory Error|(allocate|pin) (block|data) of size")
@@ -117,6 +118,7 @@ class DuckDB(Database):
         return self.connection.fetchall() if fetch else []
 
     def _append(self, table: str, frame: "pl.DataFrame", columns: Sequence[Column]) -> None:
+        import polars as pl
         import pyarrow as pa
 
         from fileloop_assets.targets.checks import by_position
@@ -125,7 +127,7 @@ class DuckDB(Database):
         # Whole row groups, one for each of two threads: a stump is rewritten at the checkpoint.
         for part in by_position(frame).iter_slices(self.batch_rows):
             # As a reader, which lets go of its rows: a table would be held until the commit.
-            data = part.rechunk().to_arrow()
+            data = part.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
             batches = pa.RecordBatchReader.from_batches(
                 data.schema, iter(data.to_batches(_ROW_GROUP))
             )
@@ -275,5 +277,9 @@ def _threads() -> int:
 
 
 def _megabytes_for(columns: int) -> float:
-    """An append pins up to two blocks of 256 KiB for each column."""
-    return 80 + 20 * _threads() + 0.6 * columns
+    """An append pins up to two blocks of 256 KiB for each column.
+
+    DuckDB inserts on a second thread only if it sees room to spare, which pays in a narrow table.
+    """
+    spare = 16 * columns if columns <= _NARROW else 0
+    return 80 + 20 * _threads() + 0.6 * columns + spare
