@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from fileloop_assets.shaping.days import DAY
 from fileloop_assets.shaping.forms import MARKS, NULL_WORDS
@@ -156,3 +157,24 @@ def is_usual_name(text: str) -> bool:
 def has_usual_name(text: str) -> bool:
     """Whether a short text has a word that columns are often named by, as `Net amount` does."""
     return len(text) < 40 and bool(_NAME.search(text))
+
+
+def is_caption(cells: Sequence[str]) -> bool:
+    """A comment, or a label with its value: `# Exported 1 May` or `Branch: | Leeds`."""
+    texts = [text for text in map(str.strip, cells) if text]
+    if re.match(r"(?:#+|//) \w+:|#+ \w+ \w", texts[0]) and len(texts) <= 2:
+        return ":" in texts[0] or len(texts) == 1
+    labels = [text.endswith((":", "：")) for text in texts]
+    return len(texts) > 1 and all(labels[::2]) and not any(labels[1::2])
+
+
+def is_periods(cells: Sequence[str]) -> bool:
+    """Whether the numbers and dates in a row run in order, as years, months or weeks do."""
+    values = [bare(text) for text in cells if kind(text) in DATA]
+    sorts = {kind(text) for text in values}
+    if len(values) < 2 or len(sorts) > 1 or len(set(values)) < len(values):
+        return False
+    if sorts != {NUMBER}:
+        return True
+    whole = [int(text) for text in values if text.isdecimal()]
+    return len(whole) == len(values) > 2 and all(b == a + 1 for a, b in pairwise(whole))

@@ -9,7 +9,8 @@ import polars as pl
 from fileloop_assets.errors import BadFile
 from fileloop_assets.names import column_name
 from fileloop_assets.readers import footer
-from fileloop_assets.readers.header import find_header, joined_names
+from fileloop_assets.readers.header import find_header
+from fileloop_assets.readers.headings import joined_names
 from fileloop_assets.readers.labels import from_cell, from_path
 from fileloop_assets.readers.looks import reach
 from fileloop_assets.readers.source import FIELDS, SURPLUS, Row, Source, letters, position
