@@ -30,8 +30,9 @@ _CODES = (
 _CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|[元円원]|kr\.?|zł|Kč|Fr\.)"
 _POINT_CURRENCIES = "[$£¥￥₹₩元円]"  # beside these, 1,234 is never one and a bit
 _DRESS = (
-    (rf"^([-+(]?) ?{_CURRENCY} ?", "${1}"),
-    (rf" ?{_CURRENCY}([-)]?)$", "${1}"),
+    (rf"^(?:{_CURRENCY} *[-–]|[-–] *{_CURRENCY})$", "0"),  # as accounting formats show it
+    (rf"^([-+(]?) *{_CURRENCY} *", "${1}"),
+    (rf" *{_CURRENCY}([-)]?)$", "${1}"),
     (r"^\( ?([^-+]*?) ?\)(%?)$", "-${1}${2}"),
     (r"^([^-+]+?) ?-$", "-${1}"),
     (r" %$", "%"),
