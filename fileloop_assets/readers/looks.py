@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from fileloop_assets.shaping.days import DAY
 from fileloop_assets.shaping.forms import MARKS, NULL_WORDS
+from fileloop_assets.shaping.moments import AFTER_DAY
 
 BLANK, WORD, NUMBER, YEAR, DATE, NOTHING = " ", "w", "n", "y", "d", "-"
 DATA = frozenset((NUMBER, YEAR, DATE))
@@ -15,7 +16,7 @@ CURRENCY = "eur|usd|gbp|chf|cny|rmb|jpy|cad|aud|inr|sek|nok|dkk|pln|czk|brl|hkd|
 _CENTS = r"-?\d[\d.,'\s]*[.,]\d\d"
 _KINDS = {
     YEAR: r"(?:19|20)\d\d",
-    DATE: rf"{DAY}(?:[T, ]+\d\d?:\d\d.*)?|\d\d?:\d\d(?::[\d.]+)?|\d{{4}}[-/]\d\d",
+    DATE: rf"{DAY}(?:[T, ]+\d\d?:\d\d.*|{AFTER_DAY})?|\d\d?:\d\d(?::[\d.]+)?|\d{{4}}[-/]\d\d",
     NUMBER: r"[-+−(]?[$€£¥￥]?\s?-?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?[%)€-]?"
     rf"|(?:{CURRENCY})\s?{_CENTS}|{_CENTS}\s?(?:{CURRENCY})",
     NOTHING: "|".join(NULL_WORDS),

@@ -11,13 +11,37 @@ from fileloop_assets.shaping.days import DAY, ORDERS, read_day
 from fileloop_assets.shaping.forms import Spelling
 from fileloop_assets.shaping.series import blanks, encoded, patched, per_distinct
 
-_CLOCK = (
-    r"(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
-    r"(?::(?<second>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?"
-    r"(?:\s?(?<half>[ap])\.?m\.?)?"
+_SIXTY = "[0-5][0-9]"
+_MORNING, _AFTERNOON = "上午|午前|오전", "下午|午後|오후"
+_EARLY_HALF = f"{_MORNING}|{_AFTERNOON}"
+_HALF = rf"[ap]\.?\s?m\.?|{_EARLY_HALF}"
+_COLONS = rf"[0-9]{{1,2}}:{_SIXTY}(?::{_SIXTY}(?:[.,][0-9]+)?)?"
+_CLOCK = rf"(?:(?:{_EARLY_HALF}) ?{_COLONS}|{_COLONS}(?:\s?(?:{_HALF}|uhr))?)"
+# 10.15.30 may be a version and 10.20.30.100 an address, so dots need more to speak for a clock.
+_DOTS = (
+    rf"[0-9]{{1,2}}\.{_SIXTY}"
+    rf"(?:\.{_SIXTY}[.,][0-9]{{6,9}}|(?:\.{_SIXTY}(?:[.,][0-9]+)?)?\s?(?:{_HALF}|uhr))"
 )
-_ZONE = r"(?<zone> ?(?:z|utc|gmt)| ?(?:utc|gmt)?(?<hours>[-+][01][0-9]):?(?<minutes>[0-5][0-9])?)"
-MOMENT = rf"(?i:{DAY}(?:(?:t|,? +){_CLOCK}{_ZONE}?)?|{_CLOCK.replace('?<', '?<only_')})"
+_UNITS = (
+    rf"(?:(?:{_EARLY_HALF}) ?)?[0-9]{{1,2}}[时時点시] ?[0-5]?[0-9][分분](?: ?[0-5]?[0-9][秒초])?"
+)
+_ZONE = rf" ?(?:z|(?:utc|gmt)(?:[-+][0-9](?::{_SIXTY})?)?|(?:utc|gmt)?[-+][01][0-9]:?(?:{_SIXTY})?)"
+_GAP = ",? +(?:at )?"
+AFTER_DAY = (
+    rf"(?:(?:t|日|{_GAP})(?:{_CLOCK}|{_UNITS})|(?:-|{_GAP}){_DOTS}"
+    rf"|:[0-9]{{2}}:{_SIXTY}:{_SIXTY}(?:\.[0-9]+)?)(?:{_ZONE})?"
+)
+"""What makes a day a timestamp, for Python and polars alike. Match it in any letter case."""
+MOMENT = rf"(?i:{DAY}(?:{AFTER_DAY})?|{_CLOCK})"
+
+# Only texts that MOMENT took get here, so this need not be strict.
+_CLOCK_PARTS = (
+    rf"(?i)(?<early>{_EARLY_HALF})? ?(?<hour>[0-9]{{1,2}})[:.时時点시] ?(?<minute>[0-9]{{1,2}})"
+    r"(?:[:.分분] ?(?:(?<second>[0-9]{1,2})(?:[.,](?<fraction>[0-9]+)|[秒초])?)?)?"
+    rf"(?:\s?(?:(?<half>{_HALF})|uhr))?"
+    r"(?<zone> ?(?:z|utc|gmt)| ?(?:utc|gmt)?(?<hours>[-+][0-9]{1,2}):?(?<minutes>[0-9]{2})?)?$"
+)
+_SPAN = r"^,? +[0-9]+:[0-9]{2}-[0-9]{2}:[0-9]{2}$"  # 08:30-09:30 is an hour, with no offset
 
 _ISO_DAY = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
 _ISO_CLOCK = r"[T ][0-9]{2}:[0-9]{2}:[0-5][0-9]"
@@ -146,7 +170,7 @@ def _spelled_form(texts: pl.Series) -> pl.Series:
 def _taken_apart(texts: pl.Series) -> pl.DataFrame:
     """The day under each order, and the clock and offset in microseconds."""
     text = pl.col("text")
-    cut = text.str.find(r"(?:^|[Tt]|,? +)[0-9]{1,2}:").fill_null(text.str.len_chars())
+    cut = text.str.find(rf"(?i)^{_CLOCK}$|{AFTER_DAY}$").fill_null(text.str.len_chars())
     halves = texts.to_frame("text").with_columns(cut=cut)
     halves = halves.select(
         day=text.str.head("cut"), clock=text.str.slice("cut"), dated=pl.col("cut") > 0
@@ -162,15 +186,17 @@ def _clocks(texts: pl.Series) -> pl.Series:
     def number(group: str) -> pl.Expr:
         return pl.col(group).cast(pl.Int64).fill_null(0)
 
-    half, fraction = pl.col("half").str.to_lowercase(), pl.col("fraction")
+    half, fraction = pl.coalesce("early", "half"), pl.col("fraction")
+    afternoon = half.str.contains(f"[pP]|{_AFTERNOON}")
     hour = (
-        pl.when(half.is_null() & (number("hour") < 24)).then(number("hour"))
+        pl.when(texts.str.contains(_SPAN)).then(None)
+        .when(half.is_null() & (number("hour") < 24)).then(number("hour"))
         .when(half.is_not_null() & (number("hour") <= 12))
-        .then(number("hour") % 12 + (half == "p").cast(pl.Int64) * 12)
+        .then(number("hour") % 12 + afternoon.cast(pl.Int64) * 12)
     )  # fmt: skip
     micros = fraction.str.head(6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
     sign = pl.when(pl.col("hours").str.starts_with("-")).then(-1).otherwise(1)
-    groups = texts.str.extract_groups(rf"(?i){_CLOCK}{_ZONE}?$").struct.unnest()
+    groups = texts.str.extract_groups(_CLOCK_PARTS).struct.unnest()
     return groups.select(
         clock=((hour * 60 + number("minute")) * 60 + number("second")) * _MICROS + micros,
         offset=(number("hours") * 60 + sign * number("minutes")) * 60 * _MICROS,

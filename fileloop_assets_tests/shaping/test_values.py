@@ -56,6 +56,35 @@ def test_the_narrowest_type_that_loses_nothing_wins(tmp_path, texts, kind, value
 
 
 @pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("2024/1/31 下午3:05:00", datetime(2024, 1, 31, 15, 5)),
+        ("2024/1/31 上午12:05:00", datetime(2024, 1, 31, 0, 5)),
+        ("2024-01-31 上午 8:30", MORNING),
+        ("2024. 1. 31. 오후 12:05:00", datetime(2024, 1, 31, 12, 5)),
+        ("2024年1月31日 8时30分15秒", MORNING.replace(second=15)),
+        ("2024年1月31日下午3時5分", datetime(2024, 1, 31, 15, 5)),
+        ("31.01.2024 08:30 Uhr", MORNING),
+        ("31. Januar 2024, 8.30 Uhr", MORNING),
+        ("31-JAN-24 08.30.00.000000 AM", MORNING),
+        ("31-OCT-24 08.30.00.123000000 PM", datetime(2024, 10, 31, 20, 30, 0, 123000)),
+        ("31-JAN-24 09.30.00.000000000 AM +01:00", INSTANT),
+        ("2024-01-31-08.30.00.000000", MORNING),
+        ("31JAN2024:08:30:00", MORNING),
+        ("31JAN24:08:30:00.5", MORNING.replace(microsecond=500000)),
+        ("31/Jan/2024:03:30:00 -0500", INSTANT),
+        ("2024/01/31 9:30:00 AM GMT+1", INSTANT),
+        ("2024/01/31 2:00:00 PM GMT+5:30", INSTANT),
+        ("January 31, 2024 at 8:30 AM", MORNING),
+        ("31/01/2024 8:30:00 p. m.", MORNING.replace(hour=20)),
+        ("下午3:05", time(15, 5)),
+    ],
+)
+def test_a_clock_is_read_as_programs_and_countries_write_it(tmp_path, text, value):
+    assert good(tmp_path, one_column(text)).column("v") == [value]
+
+
+@pytest.mark.parametrize(
     "texts",
     [
         ["01067", "20095"],
@@ -79,6 +108,15 @@ def test_the_narrowest_type_that_loses_nothing_wins(tmp_path, texts, kind, value
         ["2024-02-30"],
         ["2024-02-30 08:00:00"],
         ["25:30"],
+        ["8.30.00"],
+        ["10.11.12 10.11.13"],
+        ["2024-01-31 10.15.30"],
+        ["2024-01-31 10.20.30.100"],
+        ["2024-01-31-08.30"],
+        ["2024-01-31:08:30"],
+        ["2024-01-31 08:30-09:30"],
+        ["2024-01-31 下午15:05"],
+        ["31-JAN-24 08.30.00.123456789 AM"],
         ["31/01/2024", "01/31/2024"],
         ["2024-01-31", "45000"],
         ["2024-01-31 08:30:00", "2024-01-31 08:30:00Z"],
