@@ -1,10 +1,11 @@
 """The words for a column whose values are in doubt, or do not fit a type."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 from fileloop_assets.records import ColumnType, decimal_size
 from fileloop_assets.shaping import forms
-from fileloop_assets.shaping.forms import Tally
+from fileloop_assets.shaping.forms import Spelling, Tally
 from fileloop_assets.shaping.profiles import Profile, fits, profile
 
 _SHOWN_CHARACTERS = 60
@@ -74,6 +75,23 @@ def odd_one(column: Profile, tallies: Sequence[Tally], wanted: ColumnType) -> Ta
     # Each fits alone, so they disagree with one another, as 1.5 and 1,5 do.
     odd = [one for one in tallies if one.form & (forms.POINT | forms.COMMA | forms.NO_ORDER)]
     return min(odd or tallies, key=lambda one: one.total, default=None)
+
+
+def clash(file: str, name: str, tallies: Sequence[Tally]) -> str | None:
+    """A note on two values that each have a type, but none together, as 1.5 and 1,5."""
+
+    def is_text(*some: Tally) -> bool:
+        return profile(tuple(one[:3] for one in some), Spelling(), 0, False).kind == "text"
+
+    for one, other in combinations([one for one in tallies if not is_text(one)], 2):
+        if is_text(one, other) and not (one.form | other.form) & forms.WORD:
+            sheet = "" if other.sheet == one.sheet else f" of sheet {quoted(other.sheet)}"
+            return (
+                f"{holds(file, name, one)}, and row {other.row}{sheet} has {quoted(other.value)}. "
+                "That column is text because no one way of reading takes both. Write them alike "
+                "in the file, or make the column text in columns.types."
+            )
+    return None
 
 
 def misfit(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import islice
 
 from fileloop_assets.names import SHEET_COLUMN
 from fileloop_assets.records import BLANK, Columns, ColumnType
@@ -234,7 +235,7 @@ def _columns(names: list[str]) -> str:
 
 
 def _strays(name: str, files: list[tuple[str, Shaped]]) -> Iterator[str]:
-    """A note if a few values keep a column of numbers or dates from its type."""
+    """A note if a few values, or two spellings, keep a column of numbers or dates from its type."""
     totals: Counter[str] = Counter()
     first: dict[str, str] = {}
     for file, shaped in files:
@@ -249,6 +250,9 @@ def _strays(name: str, files: list[tuple[str, Shaped]]) -> Iterator[str]:
                     first[family] = reasons.holds(file, name, one)
     if not totals:
         return
+    if len(totals) == 1 and "text" not in totals:
+        clashes = (reasons.clash(file, name, one.examples.get(name, ())) for file, one in files)
+        yield from islice(filter(None, clashes), 1)
     usual, most = max(totals.items(), key=lambda item: (item[1], item[0] != "text"))
     strays = totals.total() - most
     examples = [text for family, text in first.items() if family != usual]

@@ -118,6 +118,19 @@ def test_a_few_strays_that_make_a_column_text_are_reported(tmp_path):
     assert good(tmp_path, one_column(*"abcdefgh", 1)).notes == ()
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("31/01/2024", "01/31/2024"), ("1.5", "2,5"), ("2024-01-31 08:30", "2024-01-31 08:30Z")],
+)
+def test_two_spellings_that_make_a_column_text_are_reported(tmp_path, one, other):
+    loaded = good(tmp_path, one_column("n/a", one, one, other))
+    assert loaded.column("v") == ["n/a", one, one, other]
+    [note] = loaded.notes
+    assert note.startswith(f'a.csv: row 3 has "{one}" in column "v", and row 5 has "{other}".')
+    assert good(tmp_path, one_column(one, other), columns={"types": {"v": "text"}}).notes == ()
+    assert good(tmp_path, one_column(one, other, *"abcdefgh")).notes == ()
+
+
 def test_on_new_refuse_names_the_column(tmp_path):
     columns = {"on_new": "refuse"}
     assert '"extra"' in refusal(tmp_path, "v,extra\n1,x\n", stored=table("bigint"), columns=columns)
