@@ -13,6 +13,9 @@ MOST_PREAMBLE = 6
 _UNIT = re.compile(r"[(\[（].*[)\]）]|%|°\w?|kg|km|[cm]m|kwh?|pcs", re.IGNORECASE)
 _MONEY = re.compile(rf"[kmt]?(?:{looks.CURRENCY}|[$€£¥])(?: ?[km])?|[千万亿]?元", re.IGNORECASE)
 _RULE = re.compile(r"[-=_]{2,}[-=_+ ]*")
+_IN_PLACE_OF_NUMBER = re.compile(
+    r"[<>≤≥~] ?[\d.,]+|tb[acd]|n\.[ad]\.?|pending|unknown|none|missing|closed", re.IGNORECASE
+)
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+|https?://\S+")
 
 
@@ -94,7 +97,7 @@ def _check_is_whole(header: Row, above: Row | None, body: list[Row], below: list
         return
     if DATA & set(below[0]) and not _is_periods_over_amounts(below[0], below[1:]):
         return
-    data = looks.data_columns(below[1:])
+    data = looks.data_columns(below[1:]) or _data_below_third_row(below)
     cells = [bare(text) for text in body[0].cells] + [""] * len(own) + [""] * max(data, default=0)
     notes = [cells[at] for at in data if cells[at]]
     words = [text for text in notes if looks.kind(text) == WORD]
@@ -105,11 +108,18 @@ def _check_is_whole(header: Row, above: Row | None, body: list[Row], below: list
         cells[at] in ("", "-", bare(header.cells[at])) for at in labels
     )
     has_corner = own.startswith(looks.BLANK) and bool(cells[0])
-    distinct = len(set(words)) > 1 or (has_corner and len(words) == len(data) > 1)
+    names = {text for text in words if not _IN_PLACE_OF_NUMBER.fullmatch(text)}
+    distinct = len(names) > 1 or (has_corner and len(words) == len(data) > 1)
     units = any(map(_UNIT.fullmatch, words)) or sum(1 for one in words if _MONEY.fullmatch(one)) > 1
     underline = all(map(_RULE.fullmatch, filter(None, cells)))
     if (notes and unlabelled) or distinct or units or underline:
         raise _two_rows(header.number)
+
+
+def _data_below_third_row(below: list[str]) -> list[int]:
+    """Surveys have two more rows of names. A table of keys and values has words at its left."""
+    data = looks.data_columns(below[2:])
+    return data if 0 in data and below[0][:1] == below[1][:1] == WORD else []
 
 
 def _is_periods_over_amounts(own: str, below: list[str]) -> bool:

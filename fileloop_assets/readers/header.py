@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
@@ -49,6 +50,8 @@ def _below_wide_titles(rows: list[Row], top: int, *, sure: bool) -> int:
             break
         if own.strip(WORD) or len(own) < max(reach(row.cells) for row in titles):
             continue
+        if at == top + 1 and _is_first_of_words(rows[top], rows[at], rows[at + 1 :][:BODY_ROWS]):
+            break
         usual = [looks.has_usual_name(text) for text in cells[: len(own)]]
         titled = all(filled(row.cells) == 1 or looks.may_be_title(row.cells) for row in titles)
         if not titled and not all(usual):
@@ -74,6 +77,20 @@ def _below_wide_titles(rows: list[Row], top: int, *, sure: bool) -> int:
     return top
 
 
+def _is_first_of_words(top: Row, row: Row, body: list[Row]) -> bool:
+    """Whether a row of usual names is data, as `Sales | Revenue` is below `account | parent`."""
+    if row.number > top.number + 1 or not looks.first(top.cells).isalnum():
+        return False
+    below = ["".join(texts) for texts in zip_longest(*(one.cells for one in body), fillvalue="")]
+    in_words = [bool(text.strip()) and not re.search(r"\d", text) for text in below]
+    if looks.data_columns([kinds(one.cells) for one in body]):
+        return False
+    # A title is not all in lower case, and a measure is no name for a column of words.
+    return ("".join(top.cells).islower() and not "".join(row.cells).islower()) or any(
+        words and looks.is_measure(text) for text, words in zip(row.cells, in_words, strict=False)
+    )
+
+
 def _outranks(rows: list[Row], at: int, above: list[int], counts: list[int]) -> bool:
     """Whether a row is the header, given that the rows above it all hold fewer cells."""
     row, body = rows[at], rows[at + 1 : at + 1 + BODY_ROWS]
@@ -96,6 +113,9 @@ def _outranks(rows: list[Row], at: int, above: list[int], counts: list[int]) -> 
     if DATA & set(own) and not looks.is_periods(row.cells):
         return False
     wider = sum(reach(one.cells) > widest for one in body) * 2 > len(body)
-    if stands_out and (fuller or after_gap):
+    labelled = WORD * len(own) == own and all(
+        counts[one] == 1 or re.search(r"\w(?:：|: )\w", rows[one].cells[0]) for one in above
+    )
+    if stands_out and (fuller or after_gap or labelled):
         return True
     return (wider or (not body and after_gap)) and (after_gap or most * 2 <= counts[at])

@@ -61,13 +61,17 @@ _LABEL = re.compile(
     r"filiale|firma|konto|zeitraum|datum)(?: name| no\.?| number)?|单位|期间|日期|部门|门店",
     re.IGNORECASE,
 )
+_MEASURE = re.compile(
+    r"(?<![a-z])(?:date|time|qty|quantity|units|count|amount|amt|price|cost|sales|revenue|total|"
+    r"balance|debit|credit|score|age|weight|hours|stock|datum|menge|anzahl|betrag|preis|umsatz|"
+    r"saldo|quantité|montant|prix|fecha|cantidad|importe|precio)(?![a-z])|"
+    r"日期|数量|金额|单价|数值|销售额|销量|收入|余额",
+    re.IGNORECASE,
+)
 _NAME = re.compile(
     r"(?<![a-z])(?:id|name|item|product|sku|code|type|category|description|city|country|region|"
-    r"store|shop|customer|email|team|status|date|day|month|year|time|qty|quantity|units|count|"
-    r"amount|amt|price|cost|value|sales|revenue|total|balance|debit|credit|score|age|weight|hours|"
-    r"stock|metric|artikel|datum|menge|anzahl|betrag|preis|wert|umsatz|saldo|nom|produit|quantité|"
-    r"montant|prix|valeur|nombre|fecha|cantidad|importe|precio|valor)(?![a-z])|"
-    r"序号|名称|姓名|产品|商品|项目|指标|日期|数量|金额|单价|数值|销售额|销量|收入|余额",
+    r"store|shop|customer|email|team|status|day|month|year|value|metric|artikel|wert|nom|produit|"
+    rf"valeur|nombre|valor)(?![a-z])|序号|名称|姓名|产品|商品|项目|指标|{_MEASURE.pattern}",
     re.IGNORECASE,
 )
 
@@ -153,6 +157,11 @@ def may_be_title(cells: Sequence[str]) -> bool:
 
 def is_usual_name(text: str) -> bool:
     return bool(_NAME.fullmatch(bare(text)))
+
+
+def is_measure(text: str) -> bool:
+    """Whether a text, were it a column's name, would stand over digits, as `Revenue` would."""
+    return bool(_MEASURE.search(text))
 
 
 def has_usual_name(text: str) -> bool:
