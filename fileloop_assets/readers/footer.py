@@ -18,6 +18,7 @@ from fileloop_assets.shaping.reasons import quoted
 _BODY_ROWS = 8
 _NOTE_ROWS = 6
 _MOST_AMOUNTS = 12
+_STARS = r"^\s*\*+\s*$"  # SAP's label for a total
 _AMOUNTS = {looks.NUMBER, looks.YEAR}
 
 Frames = Callable[[], Iterator[pl.DataFrame]]
@@ -81,7 +82,7 @@ def before_footer(frame: pl.DataFrame, pattern: str) -> pl.DataFrame | None:
 def _looks_like_data(row: Row, body: Sequence[Row]) -> bool:
     """Whether the row continues the table: the same columns filled, with the same kinds."""
     own, before = kinds(row.cells), [kinds(one.cells) for one in body]
-    if any(map(looks.is_footer_label, row.cells)):
+    if any(map(looks.is_footer_label, row.cells)) or _signs_off(row, body):
         return False
     if not body:
         return looks.filled(row.cells) > 1 and bool(DATA & set(own))
@@ -104,6 +105,7 @@ def check_no_total(
     rows = last_rows(frame, _NOTE_ROWS)
     for behind, row in enumerate(reversed(rows), left_out + 1):
         marked = row.number - 1 in sum_rows or looks.mentions_total(row.cells)
+        marked = marked or bool(re.match(_STARS, row.cells[0]))
         if adds_up(row, frames) if marked else _is_bare_total(row, rows[:-1], frames):
             raise BadFile(
                 f"row {row.number} ({_shown(row)}) adds up the rows above it, so loading it would "
@@ -130,13 +132,14 @@ def _is_bare_total(row: Row, others: Sequence[Row], frames: Frames) -> bool:
 
 
 def _check_no_notes(frame: pl.DataFrame, last: Sequence[Row], left_out: int) -> None:
-    if not _is_aside(last[-1]):
+    signed = _signs_off(last[-1], last[-2:-1])
+    if not signed and not _is_aside(last[-1]):
         return
     rows = last_rows(frame, _NOTE_ROWS + _BODY_ROWS)
-    end = len(rows)
+    end = len(rows) - signed
     while end and _is_aside(rows[end - 1]):
         end -= 1
-    if not end or looks.filled(rows[end - 1].cells) < 2:
+    if not end or (looks.filled(rows[end - 1].cells) < 2 and not signed):
         return
     has_gaps = rows[end - 1].number - rows[0].number >= end
     for at in range(end, len(rows)):
@@ -147,12 +150,17 @@ def _check_no_notes(frame: pl.DataFrame, last: Sequence[Row], left_out: int) -> 
         is_prose = len(text.split()) > 2 or (text.endswith((":", "：")) and at + 1 < len(rows))
         if _is_stamp(rows[at]):
             is_prose = looks.filled(rows[end - 1].cells) > 2
-        if leads and (looks.is_note(text) or (set_off and is_prose)):
+        is_note = leads and (looks.is_note(text) or (set_off and is_prose))
+        if is_note or looks.signs_off(rows[at].cells):
             raise BadFile(
                 f"row {rows[at].number} ({_shown(rows[at])}) looks like a note below the table. "
                 f"Set read.footer_rows to {left_out + len(rows) - at} to leave out the rows from "
                 "there on, or to 0 to load them."
             )
+
+
+def _signs_off(row: Row, body: Sequence[Row]) -> bool:
+    return looks.signs_off(row.cells, body[-1].cells if body else ())
 
 
 def _indent(row: Row) -> int:
@@ -192,11 +200,12 @@ def adds_up(total: Row, frames: Frames, *, every: bool = False) -> bool:
         frame = above(frame, total.number)
         columns = [one.alias("") for one in frame.get_columns()[1:] if one.name != FIELDS]
         subtotals = pl.select(pl.any_horizontal(one.str.contains(looks.TOTAL) for one in columns))
+        is_subtotal = (subtotals.to_series() | columns[0].str.contains(_STARS)).fill_null(False)
         rows += frame.height
         for at in (at for at in amounts[:_MOST_AMOUNTS] if at < len(columns)):
             for mark in ".,":
                 values = _amounts(columns[at], mark)
-                plain = values.filter(~subtotals.to_series().fill_null(False))
+                plain = values.filter(~is_subtotal)
                 for key, some in (((at, mark, True), values), ((at, mark, False), plain)):
                     sums[key] = sums.get(key, 0) + float(some.sum())
     # Beside the bare word "Total", a balance of zero and rounded whole numbers count as well.

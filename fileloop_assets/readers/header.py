@@ -7,7 +7,7 @@ from itertools import zip_longest
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
 from fileloop_assets.readers.doubts import BODY_ROWS, MOST_PREAMBLE, check_header, rivals
-from fileloop_assets.readers.looks import DATA, WORD, filled, kinds, reach
+from fileloop_assets.readers.looks import DATA, WORD, filled, kinds, on_any_page, reach
 from fileloop_assets.readers.source import Row
 
 _NO_VALUE = re.compile(
@@ -20,10 +20,21 @@ def find_header(head: Sequence[Row], *, sure: bool) -> Row:
     rows = [row for row in head if any(row.cells) and reach(row.cells)]
     if not rows:
         raise BadFile("is empty: it has no header and no rows.")
+    rows = _first_page(rows)
     at = _below_wide_titles(rows, _below_titles(rows), sure=sure)
     if sure:
         check_header(rows, at)
     return rows[at]
+
+
+def _first_page(rows: list[Row]) -> list[Row]:
+    """The words at the top of the next page would hide which columns hold numbers."""
+    for at in range(3, len(rows) - 1):
+        if rows[at].cells[0] == rows[0].cells[0] != rows[1].cells[0]:
+            lines = [on_any_page(rows[one].cells) for one in (0, 1, at, at + 1)]
+            if lines[:2] == lines[2:]:
+                return rows[:at]
+    return rows
 
 
 def _below_titles(rows: list[Row]) -> int:

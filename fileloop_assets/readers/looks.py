@@ -13,13 +13,14 @@ BLANK, WORD, NUMBER, YEAR, DATE, NOTHING = " ", "w", "n", "y", "d", "-"
 DATA = frozenset((NUMBER, YEAR, DATE))
 
 CURRENCY = "eur|usd|gbp|chf|cny|rmb|jpy|cad|aud|inr|sek|nok|dkk|pln|czk|brl|hkd|sgd"
+_SIGN = r"[a-z]{0,2}\$|[€£¥￥₹₩₽₺元円원]|kr\.?|zł|kč"
 _CENTS = r"-?\d[\d.,'\s]*[.,]\d\d"
 _KINDS = {
     YEAR: r"(?:19|20)\d\d",
     DATE: rf"{DAY}(?:[T, ]+\d\d?:\d\d.*|{AFTER_DAY})?|\d\d?:\d\d(?::[\d.]+)?|\d{{4}}[-/]\d\d",
-    NUMBER: r"[-+−(]?[$€£¥￥]?\s?-?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?[%)€-]?"
+    NUMBER: rf"[-+−(]?(?:{_SIGN})?\s*[-(]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?(?:[%)-]|{_SIGN})?"
     rf"|(?:{CURRENCY})\s?{_CENTS}|{_CENTS}\s?(?:{CURRENCY})",
-    NOTHING: "|".join(NULL_WORDS),
+    NOTHING: "|".join([*NULL_WORDS, rf"(?:{_SIGN})\s*-|-\s*(?:{_SIGN})"]),
 }
 _KIND = re.compile(
     "|".join(f"(?P<k{at}>{pattern})" for at, pattern in enumerate(_KINDS.values())), re.IGNORECASE
@@ -31,7 +32,7 @@ _TOTAL_WORDS = (
     r"spolu|összesen|ukupno|yhteensä|i alt|toplam|jumlah|σύνολο|итого?|всего|tổng(?: cộng)?"
 )
 TOTAL = (
-    rf"(?i)\b(?:{_TOTAL_WORDS})\b|^\s*(?:all|ergebnis)\s*$|[合总總小共累]\s*[计計]|总和|総計|"
+    rf"(?i)\b(?:{_TOTAL_WORDS})\b|^\s*(?:all|ergebnis|result)\s*$|[合总總小共累]\s*[计計]|总和|総計|"
     r"汇\s*总|[彙匯]總|합계|총계|المجموع"
 )
 _TOTAL = re.compile(TOTAL)
@@ -45,10 +46,23 @@ _STATISTIC = re.compile(
     rf"mittelwert|durchschnitt|anzahl|moyenne|promedio|{_STAMP}(?:{_BY})?)\W*|平均值?|最[大小]值",
     re.IGNORECASE,
 )
+_PAGE = (
+    r"\b(?:page|seite|p[aá]gina|blatt)(?: no)?[.:]? ?\d+(?: ?(?:of|von|de|sur|di|van|/) ?\d+)?|"
+    r"第 ?\d+ ?页(?:[ ,，/]*共 ?\d+ ?页)?|页[码次][:：] ?\d+(?:/\d+)?"
+)
+# The clock may move on while a report prints. SAP ends a dated line with a bare page number.
+_CHANGING = re.compile(rf"{_PAGE}|\d\d?:\d\d(?::\d\d)?", re.IGNORECASE)
+_DATED_PAGE = re.compile(r"^(\d+[./-]\d+[./-]\d+ .*\D)\d+$")
+_SIGN_OFF = re.compile(
+    rf"{_PAGE}|\(\d+ rows?(?: affected)?\)|\d+ (?:row|record)s? (?:selected|returned|exported)\.?|"
+    r"共 ?\d+ ?[条笔行](?:记录|数据)?|no filters applied|applied filters:.*",
+    re.IGNORECASE | re.DOTALL,
+)
 _NOTE = re.compile(
     rf"{_STAMP}(?:{_BY}:? \S|:\s*\S| \d)|end of (?:report|file|data)|page \d+ of|©|[-=_]{{4,}}$|"
-    r"\*+ ?\w+ \w+ |(?:(?:data )?sources?|notes?|quelle|hinweis|anmerkung|fuente|nota|fonte|bron|"
-    r"remarque|\w{0,4}(?:注|说明|来源|制表|填表|审核|负责|导出|打印)\w{0,2})\s?[:：]\s*\S",
+    r"\*+ ?\w+ \w+ |(?:(?:data )?sources?|notes?|(?:grand )?total|[合总]计|quelle|hinweis|"
+    r"anmerkung|fuente|nota|fonte|bron|remarque|"
+    r"\w{0,4}(?:注|说明|来源|制表|填表|审核|负责|导出|打印)\w{0,2})\s?[:：]\s*\S",
     re.IGNORECASE,
 )
 # Where a title and a header have the same shape, only their words can tell them apart.
@@ -145,6 +159,25 @@ def is_note(text: str) -> bool:
     return bool(_NOTE.match(text))
 
 
+def signs_off(cells: Sequence[str], above: Sequence[str] = ()) -> bool:
+    """Whether a row holds a page's number or a count of rows, and little else.
+
+    Not if the table's row above has one too, as in an index or a log.
+    """
+    count = filled(cells)
+    if count > 1 and (count > 3 or count == len(cells) or NUMBER in kinds(cells)):
+        return False
+    if not any(_SIGN_OFF.fullmatch(bare(text)) for text in cells if text):
+        return False
+    return filled(above) == 1 < len(above) or not any(map(_SIGN_OFF.fullmatch, map(bare, above)))
+
+
+def on_any_page(cells: Sequence[str]) -> str:
+    """A row's words without what changes from page to page. A merged cell's come once."""
+    line = " ".join(" ".join(dict.fromkeys(map(bare, cells))).lstrip("\ufeff").split())
+    return _DATED_PAGE.sub(r"\1#", _CHANGING.sub("#", line))
+
+
 def is_title(cells: Sequence[str]) -> bool:
     """Whether a row starts as a line about the file does: `Sales report`, `Exported by`."""
     return bool(_TITLE.search(first(cells)))
@@ -170,10 +203,12 @@ def has_usual_name(text: str) -> bool:
 
 
 def is_caption(cells: Sequence[str]) -> bool:
-    """A comment, or a label with its value: `# Exported 1 May` or `Branch: | Leeds`."""
+    """`# Exported 1 May`, `Branch: | Leeds`, or `Stock | | Page 1`."""
     texts = [text for text in map(str.strip, cells) if text]
     if re.match(r"(?:#+|//) \w+:|#+ \w+ \w", texts[0]) and len(texts) <= 2:
         return ":" in texts[0] or len(texts) == 1
+    if len(texts) < len(cells) and signs_off(cells) and _SIGN_OFF.fullmatch(texts[-1]):
+        return not any(map(_SIGN_OFF.fullmatch, texts[:-1]))
     labels = [text.endswith((":", "：")) for text in texts]
     return len(texts) > 1 and all(labels[::2]) and not any(labels[1::2])
 

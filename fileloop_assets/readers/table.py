@@ -12,7 +12,8 @@ from fileloop_assets.readers import footer
 from fileloop_assets.readers.header import find_header
 from fileloop_assets.readers.headings import joined_names
 from fileloop_assets.readers.labels import from_cell, from_path
-from fileloop_assets.readers.looks import reach
+from fileloop_assets.readers.looks import filled, reach
+from fileloop_assets.readers.pages import Pages
 from fileloop_assets.readers.source import FIELDS, SURPLUS, Row, Source, letters, position
 from fileloop_assets.settings.model import Pipeline
 from fileloop_assets.shaping.cells import ROW, Fault
@@ -62,6 +63,7 @@ class Table:
         self.labels = from_path(file, rules.from_path)
         for name, cell in rules.from_cells.items():
             self.labels[name] = from_cell(name, cell, head, titles)
+        self._pages = self._paged(head, all(spellings), sure=not pipeline.filter)
         self._held = list(self._checked()) if source.is_small else None
         self._names = self._named(spellings)
         self.headers = {
@@ -123,6 +125,16 @@ class Table:
             )
         return read.header_row, joined_names(rows)
 
+    def _paged(self, head: list[Row], all_named: bool, *, sure: bool) -> Pages | None:
+        """None where a page can repeat only a plain header, which goes with the blank rows."""
+        if not self.header_rows or (self._first == 2 and all_named and not self._read.footer_rows):
+            return None
+        stop = None if self._right is None else self._right + 1
+        top = [Row(row.number, row.cells[self._left : stop]) for row in head[: self._first - 1]]
+        named = [row for row in top if row.number in self.header_rows]
+        header = max(named, key=lambda row: filled(row.cells), default=None)
+        return header and Pages(top, header, sure=sure and not self._as_written)
+
     def _named(self, spellings: list[str]) -> dict[int, str]:
         """The name of each column that has a header or a value, by its position."""
         names = {at: column_name(text) for at, text in zip(self._columns, spellings, strict=True)}
@@ -170,10 +182,10 @@ class Table:
         yield self._regular(self._ended(held), is_last=True)
 
     def _raw(self) -> Iterator[pl.DataFrame]:
-        for frame in self._source.blocks(self._first, self._bottom, self._columns):
-            if self._right is not None and self._columns.stop > self._right:
-                frame = frame.drop(SURPLUS, strict=False)
-            yield frame
+        frames = self._source.blocks(self._first, self._bottom, self._columns)
+        if self._right is not None and self._columns.stop > self._right:
+            frames = (frame.drop(SURPLUS, strict=False) for frame in frames)
+        return self._pages.cleared(frames) if self._pages else frames
 
     def _ended(self, frame: pl.DataFrame) -> pl.DataFrame:
         read = self._read

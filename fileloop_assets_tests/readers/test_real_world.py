@@ -1,24 +1,11 @@
 """Titles, totals and notes as exports and reports have them, beside data that only looks so."""
 
-import re
-
 import pytest
 
 from fileloop_assets_tests.shaping.loading import good, refusal, workbook
 
 TABLE = "item,qty\nnut,1\nbolt,2\npin,4\n"
 ROWS = [("nut", 1), ("bolt", 2), ("pin", 4)]
-
-
-@pytest.fixture(params=["text", "sheet"])
-def saved(request):
-    def cell(text):
-        return float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else text or None
-
-    def as_sheet(text):
-        return workbook(*([cell(one) for one in line.split(",")] for line in text.splitlines()))
-
-    return str if request.param == "text" else as_sheet
 
 
 @pytest.mark.parametrize(
@@ -108,6 +95,13 @@ def test_names_merged_over_two_rows_are_one_header(tmp_path, saved):
         ("汇总,7", 1),
         ("Endsumme,7", 1),
         ("GRAND_TOTAL,7", 1),
+        ("*,7", 1),
+        ("Result,7", 1),
+        ("Total: 7,", 1),
+        ("(3 rows affected),", 1),
+        ("共3条记录,", 1),
+        ("No filters applied,", 1),
+        (",Page 1 of 1", 1),
         ("Source: ONS,", 1),
         ("\nFigures are not final,\nAsk the office,", 2),
         ("\nNotes:,\nprovisional,", 2),
@@ -122,7 +116,15 @@ def test_totals_and_notes_never_load_as_rows_unasked(tmp_path, saved, footer, co
 
 
 @pytest.mark.parametrize(
-    "rows", ["a,5\nb,-5\nTotal,0", "a,100\nb,200\nc,301\nTotal,600", "a,EUR 1.50\nTotal,EUR 1.50"]
+    "rows",
+    [
+        "a,5元\nb,7元\n合计,12元",
+        "a,R$ 5\nb,R$ -\nTotal,R$ 5",
+        "a,1\nb,2\n*,3\nc,4\n**,7",
+        "a,5\nb,-5\nTotal,0",
+        "a,100\nb,200\nc,301\nTotal,600",
+        "a,EUR 1.50\nTotal,EUR 1.50",
+    ],
 )
 def test_a_total_may_be_zero_or_rounded_or_have_a_currency(tmp_path, saved, rows):
     assert "adds up" in refusal(tmp_path, saved(f"item,amount\n{rows}\n"))
@@ -150,6 +152,23 @@ def test_a_label_and_its_value_below_a_wider_table_are_a_note(tmp_path, saved, s
     content = saved(f"item,qty,price\nnut,1,2\nbolt,2,3\n\n{stamp}\n")
     assert "read.footer_rows to 1" in refusal(tmp_path, content)
     assert len(good(tmp_path, content, read={"footer_rows": 1}).rows) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id\n1\n2\n(2 rows)\n",
+        "item,rep,qty\nnut,Ann,1\nbolt,Bob,2\n\n2024-01-31 08:30,,Page 1 of 1\n",
+        "item,rep,qty\nnut,Ann,1\nbolt,Bob,2\n【用友】,,第1页/共1页\n",
+    ],
+)
+def test_a_page_number_or_a_count_of_rows_is_a_note(tmp_path, saved, text):
+    assert "read.footer_rows to 1" in refusal(tmp_path, saved(text))
+    assert len(good(tmp_path, saved(text), read={"footer_rows": 1}).rows) == 2
+
+
+def test_a_column_of_page_numbers_is_data(tmp_path, saved):
+    assert len(good(tmp_path, saved("word,see,at\nnut,bolt,page 1\npin,,page 2\n")).rows) == 2
 
 
 def test_a_key_and_its_value_below_a_blank_row_are_data(tmp_path, saved):

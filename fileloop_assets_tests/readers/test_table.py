@@ -1,24 +1,11 @@
 """Headers, footers and title cells, each tried on a text file and on a sheet."""
 
-import re
-
 import pytest
 
-from fileloop_assets_tests.shaping.loading import good, refusal, workbook
+from fileloop_assets_tests.shaping.loading import good, refusal
 
 TABLE = "item,qty,price\nnut,1,3.5\nbolt,2,4\n"
 ROWS = [("nut", 1, 3.5), ("bolt", 2, 4)]
-
-
-@pytest.fixture(params=["text", "sheet"])
-def saved(request):
-    def cell(text):
-        return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else text or None
-
-    def as_sheet(text):
-        return workbook(*([cell(one) for one in line.split(",")] for line in text.splitlines()))
-
-    return str if request.param == "text" else as_sheet
 
 
 @pytest.mark.parametrize(
