@@ -1,15 +1,21 @@
 """Refuses a header that was found, where taking it would be a guess."""
 
 import re
+from itertools import dropwhile, filterfalse
+
+import polars as pl
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
+from fileloop_assets.readers.footer import last_rows
 from fileloop_assets.readers.looks import DATA, WORD, bare, filled, kinds, reach
-from fileloop_assets.readers.source import Row
+from fileloop_assets.readers.source import FIELDS, Row
+from fileloop_assets.shaping.cells import ROW
 from fileloop_assets.shaping.reasons import quoted
 
 BODY_ROWS = 8
 MOST_PREAMBLE = 6
+_MOST_GAPS = 8
 _UNIT = re.compile(r"[(\[（].*[)\]）]|%|°\w?|kg|km|[cm]m|kwh?|pcs", re.IGNORECASE)
 _MONEY = re.compile(rf"[kmt]?(?:{looks.CURRENCY}|[$€£¥])(?: ?[km])?|[千万亿]?元", re.IGNORECASE)
 _RULE = re.compile(r"[-=_]{2,}[-=_+ ]*")
@@ -150,6 +156,33 @@ def _check_has_no_rival(rows: list[Row]) -> None:
             if is_new and (stands_out or one_column) and WORD in own:
                 raise rivals(rows[0], rows[at])
             return
+
+
+def check_is_one_table(frame: pl.DataFrame, header: Row) -> None:
+    """Refuses a blank row and another header further down than the first rows show."""
+    if not all(frame.to_series(at).has_nulls() for at in range(1, min(frame.width, 3))):
+        return
+    blank = frame.select(pl.all_horizontal(pl.exclude(ROW, FIELDS).is_null())).to_series()
+    for at in (blank.shift(1, fill_value=False) & ~blank).arg_true().head(_MOST_GAPS):
+        rows = last_rows(frame.slice(at, BODY_ROWS), BODY_ROWS)
+        rows = list(dropwhile(lambda row: filled(row.cells) < 2, rows))  # its titles
+        if len(rows) < 2 or DATA & set(own := kinds(rows[0].cells)):
+            continue
+        texts = list(map(bare, rows[0].cells))
+        if texts[: len(header.cells)] == list(map(bare, header.cells))[: len(texts)]:
+            continue
+        above = [kinds(row.cells) for row in last_rows(frame.head(at), BODY_ROWS)]
+        data = looks.data_columns([kinds(row.cells) for row in rows[1:]])
+        names = {texts[one] for one in data if own[one] == WORD}
+        names = set(filterfalse(_IN_PLACE_OF_NUMBER.fullmatch, names))
+        # One word among numbers may be a value, as in a table of keys and values.
+        named = len(names) == len(data) and (len(names) > 1 or any(map(looks.is_measure, names)))
+        if named and any(own[one] == WORD for one in looks.data_columns(above)):
+            raise BadFile(
+                f"row {rows[0].number} ({quoted(', '.join(filter(None, texts)))}) looks like the "
+                "header of a second table. Set read.range or read.footer_from to take one table, "
+                f"or read.header_row to {header.number} to load every row below that."
+            )
 
 
 def _check_title_is_no_header(title: Row, header: Row, below: list[str]) -> None:

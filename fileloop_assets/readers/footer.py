@@ -19,6 +19,7 @@ _BODY_ROWS = 8
 _NOTE_ROWS = 6
 _MOST_AMOUNTS = 12
 _STARS = r"^\s*\*+\s*$"  # SAP's label for a total
+_SUM = "=SUM(…)"
 _AMOUNTS = {looks.NUMBER, looks.YEAR}
 
 Frames = Callable[[], Iterator[pl.DataFrame]]
@@ -42,6 +43,21 @@ def _filled(frame: pl.DataFrame) -> list[Row]:
 def above(frame: pl.DataFrame, number: int) -> pl.DataFrame:
     """The rows before that one. A frame's rows are numbered without gaps."""
     return frame.head(max(0, number - frame.item(0, 0))) if frame.height else frame
+
+
+def with_sums(frame: pl.DataFrame, places: Sequence[tuple[int, int]]) -> pl.DataFrame:
+    """A word in each SUM cell that has no result, so that its row does not pass for blank."""
+    if frame.is_empty():
+        return frame
+    numbers = range(frame.item(-1, 0) + 1, max(places)[0] + 1)
+    more = pl.DataFrame({ROW: numbers}, schema={ROW: frame.schema[ROW]})
+    return pl.concat([frame, more], how="diagonal").with_columns(
+        pl.when(pl.col(ROW).is_in([row for row, one in places if one == at]))
+        .then(pl.lit(_SUM))
+        .otherwise(pl.col(str(at)))
+        .alias(str(at))
+        for at in {at for _, at in places}
+    )
 
 
 def without_footer_rows(frame: pl.DataFrame, count: int, frames: Frames) -> pl.DataFrame:
@@ -82,7 +98,7 @@ def before_footer(frame: pl.DataFrame, pattern: str) -> pl.DataFrame | None:
 def _looks_like_data(row: Row, body: Sequence[Row]) -> bool:
     """Whether the row continues the table: the same columns filled, with the same kinds."""
     own, before = kinds(row.cells), [kinds(one.cells) for one in body]
-    if any(map(looks.is_footer_label, row.cells)) or _signs_off(row, body):
+    if any(map(looks.is_footer_label, row.cells)) or _signs_off(row, body) or _is_unsummed(row):
         return False
     if not body:
         return looks.filled(row.cells) > 1 and bool(DATA & set(own))
@@ -106,7 +122,9 @@ def check_no_total(
     for behind, row in enumerate(reversed(rows), left_out + 1):
         marked = row.number - 1 in sum_rows or looks.mentions_total(row.cells)
         marked = marked or bool(re.match(_STARS, row.cells[0]))
-        if adds_up(row, frames) if marked else _is_bare_total(row, rows[:-1], frames):
+        if _is_unsummed(row) or (
+            adds_up(row, frames) if marked else _is_bare_total(row, rows[:-1], frames)
+        ):
             raise BadFile(
                 f"row {row.number} ({_shown(row)}) adds up the rows above it, so loading it would "
                 f"count them twice. Set read.footer_rows to {behind} to leave it out, or to 0 to "
@@ -116,6 +134,10 @@ def check_no_total(
             break
     if rows and (looks.NUMBER not in kinds(rows[-1].cells) or _is_stamp(rows[-1])):
         _check_no_notes(frame, rows, left_out)
+
+
+def _is_unsummed(row: Row) -> bool:
+    return _SUM in row.cells and looks.NUMBER not in kinds(row.cells)
 
 
 def _is_bare_total(row: Row, others: Sequence[Row], frames: Frames) -> bool:

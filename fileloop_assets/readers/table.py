@@ -9,6 +9,7 @@ import polars as pl
 from fileloop_assets.errors import BadFile
 from fileloop_assets.names import column_name
 from fileloop_assets.readers import footer
+from fileloop_assets.readers.doubts import check_is_one_table
 from fileloop_assets.readers.header import find_header
 from fileloop_assets.readers.headings import joined_names
 from fileloop_assets.readers.labels import from_cell, from_path
@@ -51,6 +52,8 @@ class Table:
         top, self._left, self._bottom, self._right = _block(self._read.range)
         places = [position(one.cell)[0] or 0 for one in rules.from_cells.values() if one.cell]
         head = self._head(max([top, *self._read.header_row, *places]))
+        self._found: Row | None = None
+        """The header, if no setting vouches for it."""
         self.header_rows, spellings = self._header(head, top)
         if len(spellings) > pipeline.limits.columns:
             raise BadFile(
@@ -113,9 +116,9 @@ class Table:
             stop = None if self._right is None else self._right + 1
             head = [Row(row.number, row.cells[self._left : stop]) for row in head]
         if not read.header_row:
-            found = find_header(
-                head[top - 1 : self._bottom], sure=not self._as_written and not read.data_row
-            )
+            sure = not self._as_written and not read.data_row
+            found = find_header(head[top - 1 : self._bottom], sure=sure)
+            self._found = found if sure else None
             return (found.number,), joined_names([found.cells])
         rows = [row.cells for row in head if row.number in read.header_row]
         if len(rows) < len(set(read.header_row)) or not any(map(reach, rows)):
@@ -171,7 +174,7 @@ class Table:
             if held is not None:
                 tail = footer.last_rows(held, _TAIL_ROWS + (self._read.footer_rows or 0))
                 done = footer.above(held, tail[0].number) if tail else held
-                yield self._regular(done)
+                yield self._regular(self._alone(done))
                 frame = pl.concat([held.slice(done.height), frame], how="diagonal")
             held = frame
             pattern = self._read.footer_from
@@ -179,7 +182,12 @@ class Table:
                 held, self._end = kept, frame.item(kept.height, 0)
                 break
         assert held is not None
-        yield self._regular(self._ended(held), is_last=True)
+        yield self._regular(self._alone(self._ended(held)), is_last=True)
+
+    def _alone(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if self._found and not self._read.range:
+            check_is_one_table(frame, self._found)
+        return frame
 
     def _raw(self) -> Iterator[pl.DataFrame]:
         frames = self._source.blocks(self._first, self._bottom, self._columns)
@@ -192,14 +200,29 @@ class Table:
         whole = frame
         if read.trailer:
             frame = self._without_trailer(frame, read.trailer)
-        if read.footer_rows:
-            frame = footer.without_footer_rows(frame, read.footer_rows, self._raw)
         if frame.height < whole.height:
             self._end = whole.item(frame.height, 0)
+        sums = self._sums_without_result()
+        frame = shown = footer.with_sums(frame, sums) if sums else frame
+        if read.footer_rows:
+            frame = footer.without_footer_rows(frame, read.footer_rows, self._raw)
+        if frame.height < shown.height:
+            self._end = shown.item(frame.height, 0)
         if read.footer_rows != 0 and not self._as_written:
             frames = (lambda: iter([frame])) if self.is_small else self._raw
             footer.check_no_total(frame, frames, self._source.sum_rows, read.footer_rows or 0)
-        return frame
+        return whole.head(frame.height) if sums else frame
+
+    def _sums_without_result(self) -> list[tuple[int, int]]:
+        """Rows and columns of such cells within the table. A running sum is in every row."""
+        end = self._end or (self._bottom + 1 if self._bottom else None)
+        rows = self._source.sum_rows
+        return [
+            (row + 1, at)
+            for row, at in (self._source.faults if rows else ())
+            if row in rows and row - 1 not in rows and at in self._columns
+            if row + 1 > self._first and (end is None or row + 1 < end)
+        ]
 
     def _without_trailer(self, frame: pl.DataFrame, pattern: str) -> pl.DataFrame:
         if self._end or self._bottom:

@@ -190,3 +190,18 @@ def test_capitals_that_change_an_amount_are_no_currency(tmp_path):
     declared = {"types": {"qty": "double"}}
     assert good(tmp_path, {"a.csv": "item,qty\nnut,5 CHF\n"}, columns=declared).rows == [("nut", 5)]
     assert "5 MIO" in refusal(tmp_path, {"a.csv": "item,qty\nnut,5 MIO\n"}, columns=declared)
+
+
+@pytest.mark.parametrize("second", ["shop,sales,\n", "Staff,,\nshop,heads,rent\n"])
+def test_a_second_table_far_down_is_refused(tmp_path, saved, second):
+    rest = "north,1,2\n" if "rent" in second else "north,1,\n"
+    content = saved("item,qty,price\n" + "nut,1,2\n" * 40 + f"\n{second}{rest}")
+    assert "second table" in refusal(tmp_path, content)
+    assert good(tmp_path, content, read={"range": "A1:C41"}).rows == [("nut", 1, 2)] * 40
+    assert len(good(tmp_path, content, read={"header_row": 1}).rows) > 41
+
+
+@pytest.mark.parametrize("row", ["currency,EUR", "item,qty", "pin,tbd", "Screws,"])
+def test_a_blank_row_within_a_table_starts_no_second_one(tmp_path, saved, row):
+    loaded = good(tmp_path, saved("item,qty\n" + "nut,1\n" * 40 + f"\n{row}\nbolt,2\n"))
+    assert len(loaded.rows) == 41 + (row != "item,qty")

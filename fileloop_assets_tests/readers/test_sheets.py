@@ -102,3 +102,19 @@ def test_a_value_beside_the_table_names_the_range(tmp_path):
     content = workbook(("item", "qty"), ("nut", 1, None, "check"), ("bolt", 2))
     assert "read.range" in refusal(tmp_path, content)
     assert len(good(tmp_path, content, read={"range": "A:B"}).rows) == 2
+
+
+@pytest.mark.parametrize("label", [None, "Total"])
+@pytest.mark.parametrize("notes", [[], [[], ["Source: ERP"]]])
+def test_a_sum_with_no_stored_result_counts_as_a_footer_row(tmp_path, label, notes):
+    content = workbook(["item", "qty"], ["nut", 1], ["bolt", 2], [label, "=SUM(B2:B3)"], *notes)
+    count = 1 + bool(notes)
+    assert f"read.footer_rows to {count}" in refusal(tmp_path, content)
+    assert good(tmp_path, content, read={"footer_rows": count}).rows == [("nut", 1), ("bolt", 2)]
+    assert "no stored result" in refusal(tmp_path, content, read={"footer_rows": 0})
+
+
+def test_a_running_sum_with_no_stored_result_is_no_total(tmp_path):
+    rows = [[name, f"=SUM(B$1:B{at})"] for at, name in enumerate("abc", 1)]
+    loaded = good(tmp_path, workbook(["item", "before"], *rows), read={"error_cells": "blank"})
+    assert loaded.rows == [("a", None), ("b", None), ("c", None)]
