@@ -42,10 +42,11 @@ def _below_titles(rows: list[Row]) -> int:
     if first > 1 and filled(rows[0].cells) == first >= max(len(row.cells) for row in rows):
         return next((at for at, row in enumerate(rows) if not looks.is_caption(row.cells)), 0)
     counts = [filled(row.cells) for row in rows]
+    captions = [looks.is_caption(row.cells) for row in rows]
     best = 0
     for at in range(1, len(rows)):
-        above = [one for one in range(best, at) if not looks.is_caption(rows[one].cells)]
-        if not above and not looks.is_caption(rows[at].cells) and counts[at] > 1:
+        above = [one for one in range(best, at) if not captions[one]]
+        if not above and not captions[at] and counts[at] > 1:
             best = at
         elif above and counts[at] > max(counts[one] for one in above):
             best = at if _outranks(rows, at, above, counts) else best
@@ -92,14 +93,21 @@ def _is_first_of_words(top: Row, row: Row, body: list[Row]) -> bool:
     """Whether a row of usual names is data, as `Sales | Revenue` is below `account | parent`."""
     if row.number > top.number + 1 or not looks.first(top.cells).isalnum():
         return False
-    below = ["".join(texts) for texts in zip_longest(*(one.cells for one in body), fillvalue="")]
-    in_words = [bool(text.strip()) and not re.search(r"\d", text) for text in below]
     if looks.data_columns([kinds(one.cells) for one in body]):
         return False
-    # A title is not all in lower case, and a measure is no name for a column of words.
-    return ("".join(top.cells).islower() and not "".join(row.cells).islower()) or any(
-        words and looks.is_measure(text) for text, words in zip(row.cells, in_words, strict=False)
+    if "".join(top.cells).islower() and not "".join(row.cells).islower():
+        return True  # a title is not all in lower case
+    columns = zip_longest(row.cells, *(one.cells for one in body), fillvalue="")
+    return any(
+        looks.is_measure(name)
+        and any(map(_is_word, below))
+        and not re.search(r"\d", "".join(below))
+        for name, *below in columns
     )
+
+
+def _is_word(text: str) -> bool:
+    return looks.kind(text) == WORD and not _NO_VALUE.fullmatch(text.strip())
 
 
 def _outranks(rows: list[Row], at: int, above: list[int], counts: list[int]) -> bool:

@@ -194,7 +194,7 @@ def is_usual_name(text: str) -> bool:
 
 def is_measure(text: str) -> bool:
     """Whether a text, were it a column's name, would stand over digits, as `Revenue` would."""
-    return bool(_MEASURE.search(text))
+    return bool(_MEASURE.fullmatch(bare(text)))
 
 
 def has_usual_name(text: str) -> bool:
@@ -207,7 +207,7 @@ def is_caption(cells: Sequence[str]) -> bool:
     texts = [text for text in map(str.strip, cells) if text]
     if re.match(r"(?:#+|//) \w+:|#+ \w+ \w", texts[0]) and len(texts) <= 2:
         return ":" in texts[0] or len(texts) == 1
-    if len(texts) < len(cells) and signs_off(cells) and _SIGN_OFF.fullmatch(texts[-1]):
+    if len(texts) < len(cells) and _SIGN_OFF.fullmatch(texts[-1]) and signs_off(cells):
         return not any(map(_SIGN_OFF.fullmatch, texts[:-1]))
     labels = [text.endswith((":", "：")) for text in texts]
     return len(texts) > 1 and all(labels[::2]) and not any(labels[1::2])

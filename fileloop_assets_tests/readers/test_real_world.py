@@ -61,6 +61,7 @@ def test_words_tell_a_title_from_a_header_and_no_row_is_lost(tmp_path, saved, te
             "day,q1\nStart,Your age?\n{start},{qid1}\n2024-01-31,31\n2024-02-01,45\n",
             "read.data_row",
         ),
+        ("Branch,Leeds\nitem,qty\nnut,tbd\n", "read.header_row"),
         ("name\nSmith, John\nDoe, Jane\n", "read.separator"),
         ("Address\n1 High St, Leeds\n2 Low Rd, York\n", "read.separator"),
         ("name,city,,,\na,b,c,d,e\nf,g,h,i,j\n", "read.header_row"),
