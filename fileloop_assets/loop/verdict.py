@@ -26,9 +26,9 @@ class Verdict(NamedTuple):
 
 
 def verdict(record: FileRecord) -> Verdict:
-    held = [v for v in record.versions if v.state == "loaded"]
+    held = [v.rows or 0 for v in record.versions if v.state == "loaded"]
     state, reason = _state(record, bool(held))
-    rows = sum(v.rows or 0 for v in held)
+    rows = sum(held)
     if rows and state in ("failed", "waiting"):
         reason = f"{reason} The rows loaded earlier stay in the table."
     return Verdict(state, rows, reason)

@@ -4,13 +4,13 @@ The stock logs open a connection for each statement and commit each event alone,
 more than reading a small file. Name these in dagster.yaml; fileloop is correct without them.
 """
 
-import json
 import logging
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -124,7 +124,7 @@ class _Batching(SqlEventLogStorage):
         self, events: Sequence[Materialized], entry: Callable[[Materialized], dg.EventLogEntry]
     ) -> None:
         """Dagster serializes one event of each layout, with slots where the others' values go."""
-        models: dict[object, tuple[dict[str, Any], list[Any]]] = {}
+        models: dict[object, tuple[dict[str, Any], list[str], list[int]]] = {}
         rows, tags = [], []
         for event in events:
             values = [event.partition, event.data_version, *event.metadata.values()]
@@ -133,11 +133,12 @@ class _Batching(SqlEventLogStorage):
                 slots: list[Any] = [type(v)(_FIRST_SLOT + at) for at, v in enumerate(values)]
                 metadata = dict(zip(event.metadata, slots[2:], strict=True))
                 row = self._event_to_row(entry(Materialized(slots[0], slots[1], metadata)))
-                models[layout] = row, _SLOT.split(row["event"])
-            row, pieces = models[layout]
-            filled = pieces.copy()
-            filled[1::2] = [json.dumps(values[int(slot)]) for slot in pieces[1::2]]
-            rows.append({**row, "partition": event.partition, "event": "".join(filled)})
+                pieces = _SLOT.split(row["event"])
+                models[layout] = row, pieces, list(map(int, pieces[1::2]))
+            row, pieces, order = models[layout]
+            texts = [encode_basestring_ascii(v) if isinstance(v, str) else str(v) for v in values]
+            pieces[1::2] = [texts[slot] for slot in order]
+            rows.append({**row, "partition": event.partition, "event": "".join(pieces)})
             tag = {"asset_key": row["asset_key"], "event_timestamp": row["timestamp"]}
             tags.append({**tag, "key": _DATA_VERSION, "value": event.data_version})
         with self.index_transaction() as connection:

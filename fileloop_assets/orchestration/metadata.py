@@ -88,7 +88,13 @@ def markdown_list(lines: Sequence[str]) -> dg.MetadataValue[str]:
 
 
 def _table(names: Sequence[str], rows: Sequence[Sequence[str | None]]) -> Markdown:
-    lines = [_row(names), "|" + "---|" * len(names), *map(_row, rows[:MOST_LINES])]
+    """The cells are made safe as one text, since thousands of partitions each have a table."""
+    cells = [cell or "" for row in (names, *rows[:MOST_LINES]) for cell in row]
+    if (joined := _CELL_END.join(cells)).count(_CELL_END) >= len(cells):
+        joined = _CELL_END.join(cell.replace(_CELL_END, "") for cell in cells)
+    cells, width = _as_text(joined).split(_CELL_END), len(names)
+    lines = [f"| {' | '.join(cells[at : at + width])} |" for at in range(0, len(cells), width)]
+    lines.insert(1, "|" + "---|" * width)
     return Markdown("\n".join(lines) + _rest(len(rows)))
 
 
@@ -99,11 +105,6 @@ def _changes(report: Report) -> dg.MetadataValue[str]:
     if not rows:
         return dg.MetadataValue.text("No rows changed.")
     return dg.MetadataValue.md(_table(["file", "change", "rows"], rows))
-
-
-def _row(cells: Sequence[str | None]) -> str:
-    joined = _CELL_END.join([(cell or "").replace(_CELL_END, "") for cell in cells])
-    return f"| {_as_text(joined).replace(_CELL_END, ' | ')} |"
 
 
 def _as_text(text: str) -> str:

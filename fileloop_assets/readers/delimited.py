@@ -23,7 +23,7 @@ SHORT = 1 << 17
 _DOS_END = "\x1a"
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[^\w\r\n]*(?:\r\n?|\n|\Z)', re.IGNORECASE)
 _START_PIECES = 2
-_LONGEST_ROW = 16 * PIECE
+_LONGEST_ROW = 4 * PIECE
 _WORTH_HALVING = 16_384
 
 
@@ -45,7 +45,7 @@ class Delimited:
         self.separator: str | None = self._mark
         self.last_line: str | None = None
         self.ends_line = True
-        self.is_tidy = not self.is_small  # small files are looked over together, at less cost
+        self.is_tidy = not self.is_short  # short files are looked over together, at less cost
         self._wants_last_line = read.trailer is not None
         self._head: list[Row] = []
         self._split: pl.DataFrame | None = None

@@ -65,6 +65,7 @@ def _split(text: str, separator: str, width: int, quoted: bool) -> pl.DataFrame 
             has_header=False,
             separator=separator,
             quote_char='"' if quoted else None,
+            infer_schema=False,
             schema=dict.fromkeys(names, pl.String),
         ).slice(1)
     except pl.exceptions.PolarsError:

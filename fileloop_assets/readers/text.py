@@ -13,7 +13,7 @@ from typing import IO, cast
 from fileloop_assets.errors import BadFile
 from fileloop_assets.settings.reading import Limits
 
-PIECE = 1 << 20
+PIECE = 1 << 22
 MEGABYTE = 1_000_000
 
 _OTHER_FORMATS = {

@@ -36,9 +36,11 @@ class Folder:
         return f"<source {self.address()}>"
 
     def address(self, file: str = "") -> str:
+        if not file:
+            return self._place.address
         if self._place.is_local:
-            return str(Path(self._place.address, file))
-        return posixpath.join(self._place.address, file) if file else self._place.address
+            return os.path.join(self._place.address, file.replace("/", os.sep))  # noqa: PTH118
+        return posixpath.join(self._place.address, file)
 
     def list(self, descend: Callable[[str], bool]) -> list[Entry]:
         return self._run(lambda connection: sorted(self._tree.walk(connection, descend)))

@@ -30,6 +30,8 @@ _REFUSALS = ("22", "23", "44", "54", "P0", "428C9")
 _PASSING = ("08", "25006", "40", "53", "55P03", "57", "58")
 _WRONG_LOGIN = re.compile(r"authentication failed|does not exist|no password|pg_hba|invalid ")
 _STAGE = "fileloop_stage"
+_BYTES_AT_ONCE = 100_000
+"""What a socket's buffer takes, so that the server stores one batch while the next is encoded."""
 
 
 def connect(place: Place, write: bool) -> "Postgres":
@@ -283,8 +285,9 @@ class _Writer(Postgres):
         for at, field in enumerate(data.schema):
             if pa.types.is_time(field.type):
                 data = data.set_column(at, field.name, data[at].cast(pa.time64("us"), safe=False))
+        rows = max(1, _BYTES_AT_ONCE * len(data) // max(1, data.nbytes))
         with self._connection.cursor() as cursor:
-            cursor.adbc_ingest(table, data.to_reader(65_536), mode="append", **where)
+            cursor.adbc_ingest(table, data.to_reader(rows), mode="append", **where)
 
     def _fault(self, error: Exception) -> TargetError | None:
         from adbc_driver_manager import Error
