@@ -15,7 +15,7 @@ _END, _WORTH_COLLAPSING = 2_000, 20_000
 _WORD = rf"(?i:{'|'.join(forms.NULL_WORDS)})"
 NULL_WORD = rf"^{_WORD}$"
 _NUMERAL = r"[-+−－＋.,]?[0-9０-９][-+0-9０-９.,．，'’\s]*(?:[eE][-+]?[0-9]+)?"
-_NOT_JUST_TEXT = rf"^(?:{_NUMERAL}|{moments.MOMENT}|{_WORD}|(?i:true|false)|#[A-Z].*)$"
+_NOT_JUST_TEXT = rf"^(?:{_NUMERAL}|{moments.MOMENT}|{_WORD}|(?i:true|false)|#[A-Z¡].*)$"
 
 
 def tally(values: pl.DataFrame, spelling: Spelling) -> pl.DataFrame:

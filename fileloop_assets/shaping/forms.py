@@ -41,7 +41,11 @@ SERIAL_1900 = "\ufdd1"
 SERIAL_1904 = "\ufdd2"
 MARKS = STORED + SERIAL_1900 + SERIAL_1904
 
-ERROR_TEXTS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+ERROR_TEXTS = (
+    *("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"),
+    *("#ERROR!", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/D"),
+    *("#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#VALOR!", "#VALORE!", "#RIF!", "#N/B", "#WAARDE!"),
+)
 NULL_WORDS = ("na", "n/a", "null", "nan", "-")
 
 

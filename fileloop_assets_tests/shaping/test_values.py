@@ -174,8 +174,9 @@ def test_a_date_format_takes_only_columns_that_are_all_dates(tmp_path):
     assert loaded.rows[0] == (JAN_31, 20240131, date(2024, 1, 1))
 
 
-def test_an_exported_error_among_numbers_is_an_error_cell(tmp_path):
-    content = one_column("1", "#DIV/0!")
+@pytest.mark.parametrize("error", ["#DIV/0!", "#SPILL!", "#NV", "#¡VALOR!"])
+def test_an_exported_error_among_numbers_is_an_error_cell(tmp_path, error):
+    content = one_column("1", error)
     assert "read.error_cells" in refusal(tmp_path, content)
     assert good(tmp_path, content, read={"error_cells": "blank"}).column("v") == [1, None]
     assert good(tmp_path, one_column("x", "#N/A")).column("v") == ["x", "#N/A"]
