@@ -1,6 +1,6 @@
 """`fileloop status` and `fileloop history`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from fileloop_assets.errors import FileloopError
 from fileloop_assets.settings.patterns import matches
 
 if TYPE_CHECKING:
+    from fileloop_assets.loop.opened import Loop
     from fileloop_assets.loop.status import FileRow
 
 _STATES = ("loaded", "failed", "waiting", "skipped", "retracted")
@@ -56,24 +57,20 @@ def status(config: Path, pipelines: tuple[str, ...], **filters: Any) -> None:
     """
     from fileloop_assets.loop.checks import not_sent_line
     from fileloop_assets.loop.expect import not_sent
-    from fileloop_assets.loop.opened import open_loop
     from fileloop_assets.loop.status import catch_up, left_out_rows, status_rows
 
-    project = project_at(config)
     rows: list[FileRow] = []
-    unsent, code = [], 0
-    for pipeline in project.select(pipelines):
-        try:
-            with open_loop(project, pipeline.name, dry=True, wait=False) as loop:
-                listing, warnings = catch_up(loop)
-                rows += status_rows(loop)
-                if listing and filters["files"]:
-                    rows += left_out_rows(loop, listing)
-                unsent += [f"{pipeline.name}: {not_sent_line(one)}" for one in not_sent(loop)]
-        except FileloopError as error:
-            warnings, code = [str(error)], 2
-        for warning in warnings:
-            output.warn(f"{pipeline.name}: {warning}")
+    unsent: list[str] = []
+
+    def ask(loop: "Loop") -> Sequence[str]:
+        listing, warnings = catch_up(loop)
+        rows.extend(status_rows(loop))
+        if listing and filters["files"]:
+            rows.extend(left_out_rows(loop, listing))
+        unsent.extend(f"{loop.pipeline.name}: {not_sent_line(one)}" for one in not_sent(loop))
+        return warnings
+
+    code = _ask_each(config, pipelines, ask)
     is_table = _print(rows, ["pipeline", "file", "state", "rows", "reason"], **filters)
     for line in unsent:
         (output.say if is_table else output.warn)(line)
@@ -85,20 +82,39 @@ def status(config: Path, pipelines: tuple[str, ...], **filters: Any) -> None:
 def history(config: Path, pipelines: tuple[str, ...], **filters: Any) -> None:
     """List every version of every file seen, and what became of it."""
     from fileloop_assets.loop.history import reconcile
-    from fileloop_assets.loop.opened import open_loop
     from fileloop_assets.loop.status import version_rows
 
-    project = project_at(config)
     rows: list[FileRow] = []
-    for pipeline in project.select(pipelines):
-        with open_loop(project, pipeline.name, dry=True, wait=False) as loop:
-            try:
-                reconcile(loop)
-            except FileloopError as error:
-                output.warn(f"{pipeline.name}: Going by the ledger alone. {error}")
-            rows += version_rows(loop)
+
+    def ask(loop: "Loop") -> Sequence[str]:
+        warnings = []
+        try:
+            reconcile(loop)
+        except FileloopError as error:
+            warnings.append(f"Going by the ledger alone. {error}")
+        rows.extend(version_rows(loop))
+        return warnings
+
+    code = _ask_each(config, pipelines, ask)
     shown = ["pipeline", "file", "version", "state", "rows", "size", "modified", "reason"]
     _print(rows, shown, **filters)
+    raise SystemExit(code)
+
+
+def _ask_each(config: Path, names: Sequence[str], ask: Callable[["Loop"], Sequence[str]]) -> int:
+    """`ask` returns warnings. A pipeline that cannot be opened makes the exit code 2."""
+    from fileloop_assets.loop.opened import open_loop
+
+    project, code = project_at(config), 0
+    for pipeline in project.select(names):
+        try:
+            with open_loop(project, pipeline.name, dry=True, wait=False) as loop:
+                warnings = ask(loop)
+        except FileloopError as error:
+            warnings, code = [str(error)], 2
+        for warning in warnings:
+            output.warn(f"{pipeline.name}: {warning}")
+    return code
 
 
 def _print(

@@ -61,6 +61,16 @@ def test_one_pipelines_fault_does_not_stop_another(site):
     assert "enabled: false" in (site.state / "dagster" / "dagster.yaml").read_text()
 
 
+@pytest.mark.parametrize("command", ["status", "history"])
+def test_a_pipeline_that_cannot_be_opened_hides_no_other(site, command):
+    site.put("a.csv", stock(nut=1))
+    site.run()
+    site.configure(others={"odd": {"source": {"url": "inbox", "options": {"password": "x"}}}})
+    answer = site.command(command, "--json", code=2)
+    assert "odd" in answer.stderr
+    assert [row["file"] for row in json.loads(answer.stdout)] == ["a.csv"]
+
+
 def test_a_terminal_gets_a_progress_bar_and_idle_commands_import_no_dagster(site):
     site.put("a.csv", stock(nut=1))
     ours, theirs = pty.openpty()

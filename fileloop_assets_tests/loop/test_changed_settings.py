@@ -3,9 +3,12 @@
 import json
 from decimal import Decimal
 
+import psutil
 import pytest
 
 from fileloop_assets.errors import TargetError
+from fileloop_assets.loop import batches, sync
+from fileloop_assets.loop.workers import Workers
 from fileloop_assets_tests.site import Site, stock
 
 
@@ -124,6 +127,27 @@ def test_a_value_that_the_database_rejects_fails_its_file_alone(site):
     site.put("b.csv", stock(pin=70_000))
     site.run()
     assert (site.rows(), site.states()["b.csv"]) == ([("nut", 1)], "failed")
+
+
+def test_workers_end_before_a_large_commit_and_start_again_for_more_files(site, monkeypatch):
+    site.sql("CREATE TABLE sales (item VARCHAR, qty SMALLINT)")
+    site.put("a.csv", stock(nut=1))
+    site.put("b.csv", stock(pin=70_000))
+    alive, publish = [], sync.publish
+
+    def watched(*arguments):
+        alive.append(len(set(psutil.Process().children()) - others))
+        return publish(*arguments)
+
+    monkeypatch.setattr(batches, "_LARGE_LOAD", 0)
+    monkeypatch.setattr(sync, "publish", watched)
+    others = set(psutil.Process().children())
+    with Workers() as site.workers:
+        site.run()
+        site.put("b.csv", stock(pin=2))
+        site.run()
+    assert alive == [0, 0, 0]
+    assert site.rows() == [("nut", 1), ("pin", 2)]
 
 
 def test_two_pipelines_cannot_trample_one_table(site, tmp_path):
