@@ -1,6 +1,7 @@
 """Locks, crashes, full disks and lost servers."""
 
 import itertools
+import signal
 import socket
 import subprocess
 import sys
@@ -8,11 +9,12 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from threading import Barrier
+from threading import Barrier, Timer, main_thread
 
 import pytest
 
 from fileloop_assets.errors import SettingsError, TargetError
+from fileloop_assets.targets import load
 from fileloop_assets.targets.database import Database
 from fileloop_assets.targets.dialects import duck
 from fileloop_assets_tests.servers.databases import PASSWORD
@@ -207,6 +209,28 @@ def test_duckdb_gets_more_memory_when_a_commit_needs_it(new_site, monkeypatch):
     site = new_site("duckdb")
     site.load({"a.csv": {"n": range(200_000)}}, N)
     assert site.target.count_rows() == {"a.csv": 200_000}
+
+
+@pytest.mark.parametrize(
+    ("kind", "endless"),
+    [
+        ("duckdb", "SELECT max(hash(range)) FROM range(1e15::bigint)"),
+        ("postgresql", "SELECT pg_sleep(1e6)::text"),
+    ],
+)
+def test_ctrl_c_in_a_statement_stays_an_interrupt(new_site, monkeypatch, request, kind, endless):
+    def stall(db, *_):
+        Timer(0.2, signal.pthread_kill, [main_thread().ident, signal.SIGINT]).start()
+        db.rows(endless)
+
+    site = new_site(kind)
+    site.load({"a.csv": {"n": [1]}}, N)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    monkeypatch.setattr(load, "write_entry", stall)
+    with pytest.raises(KeyboardInterrupt):
+        site.load({"b.csv": {"n": [2]}}, N)
+    assert site.target.count_rows() == {"a.csv": 1}
 
 
 FULL = """

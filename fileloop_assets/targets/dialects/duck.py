@@ -21,6 +21,7 @@ from fileloop_assets.targets.database import (
     Place,
     numbered,
 )
+from fileloop_assets.targets.dialects.interrupts import interruptibly
 from fileloop_assets.targets.naming import NameRules, ascii_lower
 
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ class DuckDB(Database):
         self.connection.close()
 
     def _execute(self, sql: str, values: Sequence[object], fetch: bool) -> list[Any]:
-        self.connection.execute(numbered(sql), values)
+        self._statement(numbered(sql), values)
         return self.connection.fetchall() if fetch else []
 
     def _append(self, table: str, frame: "pl.DataFrame", columns: Sequence[Column]) -> None:
@@ -132,7 +133,10 @@ class DuckDB(Database):
                 data.schema, iter(data.to_batches(_ROW_GROUP))
             )
             self.connection.register("fileloop_chunk", batches)
-            self.connection.execute(insert)
+            self._statement(insert, ())
+
+    def _statement(self, sql: str, values: Sequence[object]) -> None:
+        interruptibly(lambda: self.connection.execute(sql, values), self.connection.interrupt)
 
     def frames(self, select: str) -> Iterator["pl.DataFrame"]:
         """A query's rows in batches, of which the first is empty. Columns are named c0, c1..."""

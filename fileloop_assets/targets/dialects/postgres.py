@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
@@ -18,6 +18,7 @@ from fileloop_assets.targets.database import (
     numbered,
     percent_style,
 )
+from fileloop_assets.targets.dialects.interrupts import interruptibly
 from fileloop_assets.targets.dialects.postgres_views import views_aside
 from fileloop_assets.targets.dialects.urls import parsed
 from fileloop_assets.targets.naming import NameRules
@@ -249,12 +250,18 @@ class _Writer(Postgres):
         super().rollback()
 
     def _execute(self, sql: str, values: Sequence[object], fetch: bool) -> list[Any]:
-        with self._connection.cursor() as cursor:
+        def statement(cursor: Any) -> list[Any]:
             if not (fetch or values):
                 cursor.executescript(sql)
                 return []
             cursor.execute(numbered(sql), list(values))
             return cursor.fetchall() if fetch else []
+
+        return self._on_cursor(statement)
+
+    def _on_cursor(self, action: Callable[[Any], list[Any]]) -> list[Any]:
+        with self._connection.cursor() as cursor:
+            return interruptibly(lambda: action(cursor), cursor.adbc_cancel)
 
     def _append(self, table: str, frame: "pl.DataFrame", columns: Sequence[Column]) -> None:
         if not any(column.fixed for column in columns):
@@ -286,8 +293,8 @@ class _Writer(Postgres):
             if pa.types.is_time(field.type):
                 data = data.set_column(at, field.name, data[at].cast(pa.time64("us"), safe=False))
         rows = max(1, _BYTES_AT_ONCE * len(data) // max(1, data.nbytes))
-        with self._connection.cursor() as cursor:
-            cursor.adbc_ingest(table, data.to_reader(rows), mode="append", **where)
+        reader = data.to_reader(rows)
+        self._on_cursor(lambda cursor: cursor.adbc_ingest(table, reader, mode="append", **where))
 
     def _fault(self, error: Exception) -> TargetError | None:
         from adbc_driver_manager import Error
