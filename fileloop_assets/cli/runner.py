@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from fileloop_assets.cli.output import complain, count, progress_bar, say
 from fileloop_assets.errors import FileloopError
 from fileloop_assets.loop.batches import Batches
-from fileloop_assets.loop.checks import not_sent_line
+from fileloop_assets.loop.checks import not_sent_line, twins
 from fileloop_assets.loop.due import find_due
 from fileloop_assets.loop.expect import not_sent
 from fileloop_assets.loop.fetch import fetch
@@ -17,6 +17,7 @@ from fileloop_assets.loop.sync import Report, Request, sync
 from fileloop_assets.loop.verdict import tally, verdict
 from fileloop_assets.loop.workers import Workers
 from fileloop_assets.settings.project import Project
+from fileloop_assets.shaping.reasons import listed
 
 if TYPE_CHECKING:
     from fileloop_assets.orchestration.launch import Instance
@@ -123,6 +124,15 @@ def _summarise(loop: Loop, report: Report) -> int:
             if one.reason
             and (one.state == "waiting" or (one.state == "loaded" and file in touched))
             if not report.error
+        ],
+        "yellow",
+    )
+    _lines(
+        [
+            f"{listed(same)} have the same bytes, and each has its rows in the table. "
+            "`fileloop retract` takes a copy out."
+            for same in (twins(loop) if done else ())
+            if not touched.isdisjoint(same)
         ],
         "yellow",
     )

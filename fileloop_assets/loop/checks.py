@@ -67,13 +67,18 @@ def _drift(_loop: Loop, report: Report) -> list[str]:
     return report.notes
 
 
-def _twins(loop: Loop, _report: Report) -> list[str]:
+def twins(loop: Loop) -> list[list[str]]:
+    """Each group of loaded files that have the same bytes."""
     files = defaultdict(set)
     for file, record in loop.book.files.items():
         for version in record.versions:
             if version.state == "loaded" and version.rows:
                 files[version.hash].add(file)
-    return [f"Same bytes: {', '.join(sorted(same))}." for same in files.values() if len(same) > 1]
+    return [sorted(same) for same in files.values() if len(same) > 1]
+
+
+def _twins(loop: Loop, _report: Report) -> list[str]:
+    return [f"Same bytes: {', '.join(same)}." for same in twins(loop)]
 
 
 def _late(loop: Loop, _report: Report) -> list[str]:

@@ -63,6 +63,7 @@ class Workers:
             self._idle.append(self._start(wanted))
 
     def close(self) -> None:
+        """End the processes. None starts again, for a batch that is under way, until `warm`."""
         self._closed = True
         self._idle.clear()
         while self._all:

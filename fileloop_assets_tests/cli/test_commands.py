@@ -71,6 +71,13 @@ def test_a_pipeline_that_cannot_be_opened_hides_no_other(site, command):
     assert [row["file"] for row in json.loads(answer.stdout)] == ["a.csv"]
 
 
+def test_a_run_names_a_copy_that_it_loads(site):
+    site.put("a.csv", stock(nut=1))
+    site.run()
+    site.put("a (1).csv", stock(nut=1))
+    assert '"a (1).csv", "a.csv" have the same bytes' in site.command("run").stdout
+
+
 def test_a_terminal_gets_a_progress_bar_and_idle_commands_import_no_dagster(site):
     site.put("a.csv", stock(nut=1))
     ours, theirs = pty.openpty()
