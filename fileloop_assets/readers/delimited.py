@@ -71,6 +71,9 @@ class Delimited:
                     self._head.append(Row(number, fields))
         return self._head[:rows]
 
+    def has_once(self, text: str) -> bool:
+        return self.is_small and self._start.find(text) == self._start.rfind(text) >= 0
+
     def blocks(self, first: int, last: int | None, columns: range) -> Iterator[pl.DataFrame]:
         number, text, skip = 1, "", self._skip
         for piece, is_last in self._marked_pieces():

@@ -7,15 +7,15 @@ import polars as pl
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
-from fileloop_assets.readers.footer import last_rows
+from fileloop_assets.readers.footer import BODY_ROWS, last_rows
 from fileloop_assets.readers.looks import DATA, WORD, bare, filled, kinds, reach
 from fileloop_assets.readers.source import FIELDS, Row
 from fileloop_assets.shaping.cells import ROW
 from fileloop_assets.shaping.reasons import quoted
 
-BODY_ROWS = 8
 MOST_PREAMBLE = 6
 _MOST_GAPS = 8
+_AMOUNT = r"^\W*\d[\d\W]*$"
 _UNIT = re.compile(r"[(\[（].*[)\]）]|%|°\w?|kg|km|[cm]m|kwh?|pcs", re.IGNORECASE)
 _MONEY = re.compile(rf"[kmt]?(?:{looks.CURRENCY}|[$€£¥])(?: ?[km])?|[千万亿]?元", re.IGNORECASE)
 _RULE = re.compile(r"[-=_]{2,}[-=_+ ]*")
@@ -163,7 +163,11 @@ def check_is_one_table(frame: pl.DataFrame, header: Row) -> None:
     if not all(frame.to_series(at).has_nulls() for at in range(1, min(frame.width, 3))):
         return
     blank = frame.select(pl.all_horizontal(pl.exclude(ROW, FIELDS).is_null())).to_series()
-    for at in (blank.shift(1, fill_value=False) & ~blank).arg_true().head(_MOST_GAPS):
+    starts = (blank.shift(1, fill_value=False) & ~blank).arg_true()
+    cells = pl.exclude(ROW, FIELDS)
+    is_data = pl.any_horizontal(cells.str.contains(_AMOUNT)).fill_null(False)
+    is_data &= pl.sum_horizontal(cells.is_not_null()) > 1
+    for at in starts.filter(frame[starts].select(~is_data).to_series()).head(_MOST_GAPS):
         rows = last_rows(frame.slice(at, BODY_ROWS), BODY_ROWS)
         rows = list(dropwhile(lambda row: filled(row.cells) < 2, rows))  # its titles
         if len(rows) < 2 or DATA & set(own := kinds(rows[0].cells)):

@@ -15,7 +15,7 @@ from fileloop_assets.shaping.cells import ROW
 from fileloop_assets.shaping.forms import MARKS, Spelling
 from fileloop_assets.shaping.reasons import quoted
 
-_BODY_ROWS = 8
+BODY_ROWS = 8
 _NOTE_ROWS = 6
 _MOST_AMOUNTS = 12
 _STARS = r"^\s*\*+\s*$"  # SAP's label for a total
@@ -61,7 +61,7 @@ def with_sums(frame: pl.DataFrame, places: Sequence[tuple[int, int]]) -> pl.Data
 
 
 def without_footer_rows(frame: pl.DataFrame, count: int, frames: Frames) -> pl.DataFrame:
-    rows = last_rows(frame, count + _BODY_ROWS)
+    rows = last_rows(frame, count + BODY_ROWS)
     footer, body = rows[-count:], rows[:-count]
     if not footer:
         return frame
@@ -85,7 +85,7 @@ def before_footer(frame: pl.DataFrame, pattern: str) -> pl.DataFrame | None:
     at = next((at for at, line in enumerate(lines.to_list()) if line and search(line)), None)
     if at is None:
         return None
-    body = last_rows(frame.head(at), _BODY_ROWS)
+    body = last_rows(frame.head(at), BODY_ROWS)
     pair = last_rows(frame.slice(at, 2), 2)
     if len(pair) == 2 and all(_looks_like_data(row, body) for row in pair):
         raise BadFile(
@@ -157,7 +157,7 @@ def _check_no_notes(frame: pl.DataFrame, last: Sequence[Row], left_out: int) -> 
     signed = _signs_off(last[-1], last[-2:-1])
     if not signed and not _is_aside(last[-1]):
         return
-    rows = last_rows(frame, _NOTE_ROWS + _BODY_ROWS)
+    rows = last_rows(frame, _NOTE_ROWS + BODY_ROWS)
     end = len(rows) - signed
     while end and _is_aside(rows[end - 1]):
         end -= 1

@@ -6,7 +6,8 @@ from itertools import zip_longest
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
-from fileloop_assets.readers.doubts import BODY_ROWS, MOST_PREAMBLE, check_header, rivals
+from fileloop_assets.readers.doubts import MOST_PREAMBLE, check_header, rivals
+from fileloop_assets.readers.footer import BODY_ROWS
 from fileloop_assets.readers.looks import DATA, WORD, filled, kinds, on_any_page, reach
 from fileloop_assets.readers.source import Row
 

@@ -51,8 +51,11 @@ _PAGE = (
     r"第 ?\d+ ?页(?:[ ,，/]*共 ?\d+ ?页)?|页[码次][:：] ?\d+(?:/\d+)?"
 )
 # The clock may move on while a report prints. SAP ends a dated line with a bare page number.
-_CHANGING = re.compile(rf"{_PAGE}|\d\d?:\d\d(?::\d\d)?", re.IGNORECASE)
-_DATED_PAGE = re.compile(r"^(\d+[./-]\d+[./-]\d+ .*\D)\d+$")
+_CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?")
+_DATED_PAGE = re.compile(r"^(\d+[./-]\d+[./-]\d+\s.*\s\s)\d+$")
+_PAGING = re.compile(
+    rf"{_PAGE}|[-(（] ?(?:continued|cont'?d?\.?|fortsetzung|suite|续)[)）]?$", re.I
+)
 _SIGN_OFF = re.compile(
     rf"{_PAGE}|\(\d+ rows?(?: affected)?\)|\d+ (?:row|record)s? (?:selected|returned|exported)\.?|"
     r"共 ?\d+ ?[条笔行](?:记录|数据)?|no filters applied|applied filters:.*",
@@ -172,10 +175,22 @@ def signs_off(cells: Sequence[str], above: Sequence[str] = ()) -> bool:
     return filled(above) == 1 < len(above) or not any(map(_SIGN_OFF.fullmatch, map(bare, above)))
 
 
-def on_any_page(cells: Sequence[str]) -> str:
-    """A row's words without what changes from page to page. A merged cell's come once."""
+def without_paging(cells: Sequence[str]) -> str:
+    """A row's words, less `Page 2` or `(continued)`. A merged cell's come once."""
     line = " ".join(" ".join(dict.fromkeys(map(bare, cells))).lstrip("\ufeff").split())
-    return _DATED_PAGE.sub(r"\1#", _CHANGING.sub("#", line))
+    return _PAGING.sub(lambda found: "#" * bool(_SIGN_OFF.match(found[0])), line).strip()
+
+
+def on_any_page(cells: Sequence[str]) -> str:
+    """The same, less whatever else may change from page to page."""
+    line = "  ".join(filter(None, dict.fromkeys(map(bare, cells))))
+    return _CLOCK.sub("#", without_paging([_DATED_PAGE.sub(r"\1#", line)]))
+
+
+def continues(cells: Sequence[str], above: Sequence[str]) -> bool:
+    """Whether a row has several values, each of the kind that stands above it."""
+    pairs = zip(kinds(cells), kinds(above).ljust(len(cells)), strict=False)
+    return filled(cells) > 1 and all(own in (BLANK, upper) for own, upper in pairs)
 
 
 def is_title(cells: Sequence[str]) -> bool:

@@ -1,14 +1,14 @@
 """What a printed report repeats on each page: its titles, its header and the page's number."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 
 import polars as pl
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
-from fileloop_assets.readers.looks import on_any_page
+from fileloop_assets.readers.looks import continues, on_any_page
 from fileloop_assets.readers.source import FIELDS, Row
 from fileloop_assets.shaping.cells import ROW
 from fileloop_assets.shaping.reasons import quoted
@@ -23,14 +23,20 @@ class Pages:
     A title elsewhere stays, since a row of data may read the same.
     """
 
-    def __init__(self, top: Sequence[Row], header: Row, *, sure: bool) -> None:
-        """`top` are the rows before the data. `sure` refuses a page that has another title."""
+    def __init__(
+        self, top: Sequence[Row], header: Row, labels: Mapping[str, str], *, refuses: bool
+    ) -> None:
+        """`top` are the rows before the data, and `labels` the values taken from their cells.
+
+        A row that may be a title or data refuses the file, or without `refuses` stays.
+        """
         self._header = [_text(cell) for cell in header.cells]
         self._above = {on_any_page(row.cells): row for row in top if row.number < header.number}
         self._above.pop("", None)
-        self._below = {on_any_page(row.cells) for row in top if row.number > header.number}
+        self._below = [row for row in top if row.number > header.number and any(row.cells)]
         self._margin = len(top) + _MOST_PADDING
-        self._sure = sure
+        self._labels = labels
+        self._refuses = refuses
 
     def cleared(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """A page may start in one frame and go on in the next, so a frame's last rows wait."""
@@ -64,32 +70,61 @@ class Pages:
 
     def _around(self, frame: pl.DataFrame, header: int) -> Iterator[int]:
         yield frame.item(header, 0)
-        for row in _filled(frame, range(header + 1, frame.height) if self._below else ()):
-            if on_any_page(row.cells) not in self._below:
+        following = _filled(frame, range(header + 1, frame.height))
+        for first, row in zip(self._below, following, strict=False):
+            if on_any_page(row.cells) != on_any_page(first.cells):
+                if looks.kinds(row.cells).rstrip() == looks.kinds(first.cells).rstrip():
+                    self._doubt(row)
                 break
             yield row.number
         left = dict(self._above)
         upwards = chain(_filled(frame, range(header - 1, -1, -1)), [Row(0, [])])
         for row, above in pairwise(upwards):
-            if left.pop(on_any_page(row.cells), None) or looks.signs_off(row.cells, above.cells):
-                yield row.number
-            elif self._sure and _is_other_title(row, above, left):
-                raise BadFile(
-                    f"row {row.number} ({quoted(looks.first(row.cells))}) looks like a title above "
-                    "a repeat of the header, but is not the first page's. Save each part as a file "
-                    "of its own, or set filter to leave such rows out."
-                )
+            like_data = on_any_page(above.cells) not in left and continues(row.cells, above.cells)
+            if title := left.pop(on_any_page(row.cells), None):
+                self._check_labels(title, row)
+                in_doubt = like_data and looks.NUMBER in looks.kinds(row.cells)
+            elif looks.signs_off(row.cells, above.cells):
+                in_doubt = like_data
+            elif key := _stands_for(row, above, left):
+                self._check_labels(left.pop(key), row)
+                in_doubt = True
             else:
                 return
+            if in_doubt:
+                self._doubt(row)
+            else:
+                yield row.number
+
+    def _doubt(self, row: Row) -> None:
+        if self._refuses:
+            raise BadFile(
+                f"row {row.number} ({quoted(looks.first(row.cells))}), next to a repeat of the "
+                "header, may be data or a heading of that part's own. Save each part as a file of "
+                "its own, or set filter to say which rows stay."
+            )
+
+    def _check_labels(self, title: Row, row: Row) -> None:
+        first, later = looks.without_paging(title.cells), looks.without_paging(row.cells)
+        for name, value in self._labels.items():
+            if (text := looks.without_paging([value])) and first.count(text) > later.count(text):
+                raise BadFile(
+                    f"row {row.number} ({quoted(later)}) starts a part that is not for "
+                    f"{quoted(text)}, which columns.from_cells.{name} gives every row. Save each "
+                    "part as a file or a sheet of its own."
+                )
 
 
-def _is_other_title(row: Row, above: Row, titles: dict[str, Row]) -> bool:
-    """`Branch: York` where the first page has `Branch: Leeds`, or any row amid the titles."""
+def _stands_for(row: Row, above: Row, titles: dict[str, Row]) -> str | None:
+    """The title whose place a row takes, as `Branch: York` does that of `Branch: Leeds`."""
 
     def shape(one: Row) -> object:
-        return looks.filled(one.cells), _FIRST_WORD.findall(" ".join(one.cells))[:1] or one.number
+        count = looks.filled(one.cells)
+        return count == 1 or (count, _FIRST_WORD.findall(" ".join(one.cells))[:1] or one.number)
 
-    return shape(row) in map(shape, titles.values()) or on_any_page(above.cells) in titles
+    if on_any_page(above.cells) in titles:
+        return next(reversed(titles))
+    return next((key for key in reversed(titles) if shape(titles[key]) == shape(row)), None)
 
 
 def _text(cell: str | None) -> str:

@@ -87,6 +87,9 @@ class Sheet:
             for number, row in enumerate(self._cells.head(rows).rows(), 1)
         ]
 
+    def has_once(self, text: str) -> bool:
+        return False
+
     def blocks(self, first: int, last: int | None, columns: range) -> Iterator[pl.DataFrame]:
         frame = self._cells.slice(first - 1, last and max(0, last - first + 1))
         if self._wants_last_line:

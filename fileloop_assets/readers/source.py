@@ -36,6 +36,9 @@ class Source(Protocol):
     def head(self, rows: int) -> list[Row]:
         """The first rows, blank ones too."""
 
+    def has_once(self, text: str) -> bool:
+        """True only if it is cheap to see that the text occurs exactly once."""
+
     def blocks(self, first: int, last: int | None, columns: range) -> Iterator[pl.DataFrame]:
         """Those rows, in one frame or more: ROW, then those columns, named by position from 0.
 

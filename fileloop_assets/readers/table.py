@@ -13,7 +13,7 @@ from fileloop_assets.readers.doubts import check_is_one_table
 from fileloop_assets.readers.header import find_header
 from fileloop_assets.readers.headings import joined_names
 from fileloop_assets.readers.labels import from_cell, from_path
-from fileloop_assets.readers.looks import filled, reach
+from fileloop_assets.readers.looks import bare, filled, reach
 from fileloop_assets.readers.pages import Pages
 from fileloop_assets.readers.source import FIELDS, SURPLUS, Row, Source, letters, position
 from fileloop_assets.settings.model import Pipeline
@@ -64,9 +64,9 @@ class Table:
         self._columns = range(self._left, self._left + len(spellings))
         titles = head[: min(self.header_rows, default=self._first) - 1]
         self.labels = from_path(file, rules.from_path)
-        for name, cell in rules.from_cells.items():
-            self.labels[name] = from_cell(name, cell, head, titles)
-        self._pages = self._paged(head, all(spellings), sure=not pipeline.filter)
+        shown = {name: from_cell(name, one, head, titles) for name, one in rules.from_cells.items()}
+        self.labels |= shown
+        self._pages = self._paged(head, shown, refuses=not (pipeline.filter or self._as_written))
         self._held = list(self._checked()) if source.is_small else None
         self._names = self._named(spellings)
         self.headers = {
@@ -112,9 +112,7 @@ class Table:
             named = first and tuple(map(column_name, first.cells)) == read.column_names
             own = (first.number,) if first and named else ()
             return read.header_row or own, list(read.column_names)
-        if read.range:
-            stop = None if self._right is None else self._right + 1
-            head = [Row(row.number, row.cells[self._left : stop]) for row in head]
+        head = self._in_range(head)
         if not read.header_row:
             sure = not self._as_written and not read.data_row
             found = find_header(head[top - 1 : self._bottom], sure=sure)
@@ -128,15 +126,25 @@ class Table:
             )
         return read.header_row, joined_names(rows)
 
-    def _paged(self, head: list[Row], all_named: bool, *, sure: bool) -> Pages | None:
-        """None where a page can repeat only a plain header, which goes with the blank rows."""
-        if not self.header_rows or (self._first == 2 and all_named and not self._read.footer_rows):
-            return None
+    def _in_range(self, rows: list[Row]) -> list[Row]:
+        if not self._read.range:
+            return rows
         stop = None if self._right is None else self._right + 1
-        top = [Row(row.number, row.cells[self._left : stop]) for row in head[: self._first - 1]]
+        return [Row(row.number, row.cells[self._left : stop]) for row in rows]
+
+    def _paged(self, head: list[Row], labels: dict[str, str], *, refuses: bool) -> Pages | None:
+        """None where the header cannot come again."""
+        top = self._in_range(head[: self._first - 1])
         named = [row for row in top if row.number in self.header_rows]
-        header = max(named, key=lambda row: filled(row.cells), default=None)
-        return header and Pages(top, header, sure=sure and not self._as_written)
+        header = max(reversed(named), key=lambda row: filled(row.cells), default=None)
+        if header is None or any(map(self._source.has_once, map(bare, header.cells))):
+            return None
+        return Pages(top, header, labels, refuses=refuses)
+
+    def _is_inside(self, number: int) -> bool:
+        """Whether that row lies among the data, as far as the table's end is known."""
+        end = self._end or (self._bottom + 1 if self._bottom else None)
+        return number >= self._first and (end is None or number < end)
 
     def _named(self, spellings: list[str]) -> dict[int, str]:
         """The name of each column that has a header or a value, by its position."""
@@ -159,10 +167,8 @@ class Table:
     def _note_faults(self) -> None:
         if not self._source.faults or self._read.error_cells == "blank":
             return
-        end = self._end or (self._bottom + 1 if self._bottom else None)
         for (row, at), what in sorted(self._source.faults.items()):
-            inside = row + 1 >= self._first and (end is None or row + 1 < end)
-            if inside and at in self._names:
+            if self._is_inside(row + 1) and at in self._names:
                 self.faults.append(Fault(self._names[at], f"{letters(at)}{row + 1}", what))
 
     def _checked(self) -> Iterator[pl.DataFrame]:
@@ -215,13 +221,12 @@ class Table:
 
     def _sums_without_result(self) -> list[tuple[int, int]]:
         """Rows and columns of such cells within the table. A running sum is in every row."""
-        end = self._end or (self._bottom + 1 if self._bottom else None)
         rows = self._source.sum_rows
         return [
             (row + 1, at)
             for row, at in (self._source.faults if rows else ())
             if row in rows and row - 1 not in rows and at in self._columns
-            if row + 1 > self._first and (end is None or row + 1 < end)
+            if row >= self._first and self._is_inside(row + 1)
         ]
 
     def _without_trailer(self, frame: pl.DataFrame, pattern: str) -> pl.DataFrame:

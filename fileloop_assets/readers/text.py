@@ -16,6 +16,7 @@ from fileloop_assets.settings.reading import Limits
 PIECE = 1 << 22
 MEGABYTE = 1_000_000
 
+_FOR_UTF16 = "set read.encoding to utf-16; for some files only, set it in overrides."
 _OTHER_FORMATS = {
     "an HTML page": r"<(?:!doctype html|html|head|body|table|meta|style|div)\b|mime-version:",
     "an XML document": r"<\?xml\b",
@@ -74,13 +75,15 @@ def _check_is_text(piece: str, is_first: bool) -> None:
     if "\0" in piece:
         raise BadFile(
             "holds zero bytes, so it is damaged or is not text. "
-            "If it was saved as UTF-16, set read.encoding to utf-16."
+            f"If it was saved as UTF-16, {_FOR_UTF16}"
         )
 
 
 def _misfit(error: UnicodeError, encoding: str) -> str:
     where = ""
     if isinstance(error, UnicodeDecodeError):
+        if not error.start and error.object.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+            return f"starts with UTF-16's mark, so it is not {encoding}: {_FOR_UTF16}"
         before = ascii(error.object[max(0, error.start - 20) : error.start].splitlines()[-1:])[3:-2]
         where = f"has the byte 0x{error.object[error.start]:02X}"
         where += f' after "{before}", which ' if before else ", which "

@@ -235,12 +235,14 @@ def _columns(names: list[str]) -> str:
 
 
 def _strays(name: str, files: list[tuple[str, Shaped]]) -> Iterator[str]:
-    """A note if a few values, or two spellings, keep a column of numbers or dates from its type."""
+    """A note if a few values, some files or two spellings keep a column from its type."""
     totals: Counter[str] = Counter()
     first: dict[str, str] = {}
+    is_typed = False
     for file, shaped in files:
         if (column := shaped.columns.get(name)) is None or column.kind == BLANK:
             continue
+        is_typed = is_typed or column.kind != "text"
         if name not in shaped.examples:
             totals["numbers"] += shaped.rows
         for one in shaped.examples.get(name, ()):
@@ -256,7 +258,7 @@ def _strays(name: str, files: list[tuple[str, Shaped]]) -> Iterator[str]:
     usual, most = max(totals.items(), key=lambda item: (item[1], item[0] != "text"))
     strays = totals.total() - most
     examples = [text for family, text in first.items() if family != usual]
-    if usual != "text" and examples and strays <= max(_FEW, most * _STRAY_SHARE):
+    if usual != "text" and examples and (is_typed or strays <= max(_FEW, most * _STRAY_SHARE)):
         yield (
             f"{examples[0]}. That column is text because {strays:,} of its values "
             f"{'does' if strays == 1 else 'do'} not go with its {usual}. "

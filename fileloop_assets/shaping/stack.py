@@ -49,8 +49,10 @@ def _cells(
         repeated(lengths),
         frame.get_column(ROW).alias(""),
     )
-    if (idle := _idle_rows(tidy, list(headers.values()))) is not None:
-        cells = cells.only(~idle)
+    if all(one.has_nulls() for one in tidy):
+        cells = cells.only(
+            pl.select(pl.any_horizontal(one.is_not_null() for one in tidy)).to_series()
+        )
     nulls = [*read.null_values, *(ERROR_TEXTS if read.error_cells == "blank" else ())]
     if as_written or not nulls:
         return cells
@@ -82,17 +84,3 @@ def _tidy(texts: pl.Series) -> pl.Series:
         texts, texts.str.contains(_UNTIDY), texts, lambda rest: rest.str.normalize("NFC")
     )
     return texts.set(texts == "", None)
-
-
-def _idle_rows(columns: list[pl.Series], headers: list[str]) -> pl.Series | None:
-    """Blank rows, and the header's repeats, as printed pages and joined exports have them."""
-    idle = None
-    if all(one.has_nulls() for one in columns):
-        idle = pl.select(pl.all_horizontal(one.is_null() for one in columns)).to_series()
-    if len(columns) > 1 and columns[0].str.ends_with(headers[0].strip()).any():
-        # Joined exports keep each file's byte-order mark.
-        columns = [columns[0].str.strip_chars_start("\ufeff"), *columns[1:]]
-        same = (one.eq_missing(text.strip()) for one, text in zip(columns, headers, strict=True))
-        again = pl.select(pl.all_horizontal(same)).to_series()
-        idle = again if idle is None else idle | again
-    return idle

@@ -33,7 +33,7 @@ ROWS = [("nut", 1), ("bolt", 2)]
         ",item,,qty\n,nut,,1\n,bolt, ,2\n",
         " ITEM ,Ｑty\n\xa0nut,1\nbolt\u3000,2\n",
         "item,qty\nnut,1\nitem,qty\nbolt,2\n",
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
     ],
 )
 def test_a_file_saved_another_way_gives_the_same_rows(tmp_path, content):
@@ -75,9 +75,9 @@ def test_quotes_and_marks_within_a_value_are_kept(tmp_path, written, value):
         ('[{"item": "nut"}]', "JSON"),
         (CLEAN + "\0\0\0", "zero bytes"),
         ("品名\n螺母\n".encode("gbk"), "read.encoding"),
-        (CLEAN.encode("utf-16"), "read.encoding"),
+        (CLEAN.encode("utf-16"), "set read.encoding to utf-16"),
         (CLEAN.encode("utf-16-le"), "read.encoding"),
-        (gzip.compress(CLEAN.encode())[:-6], "cut off"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-6], "cut off"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(tmp_path, content, words):
@@ -118,7 +118,11 @@ def test_overrides_apply_to_their_files_only(tmp_path):
     ("content", "limits", "setting"),
     [
         (CLEAN * 100, {"file_mb": 0.001}, "limits.file_mb"),
-        (gzip.compress(CLEAN.encode() * 1000), {"unpacked_mb": 0.001}, "limits.unpacked_mb"),
+        (
+            gzip.compress(CLEAN.encode() * 1000, mtime=0),
+            {"unpacked_mb": 0.001},
+            "limits.unpacked_mb",
+        ),
         (CLEAN, {"columns": 1}, "limits.columns"),
     ],
     ids=["file", "unpacked", "columns"],
@@ -157,7 +161,7 @@ class TestAFileThatStreams:
     BODY = "item,qty,day\n" + "nut,1,01/02/2024\n" * 100
 
     def test_is_typed_and_read_by_its_last_row_too(self, tmp_path):
-        loaded = good(tmp_path, self.BODY + "bolt,2.5,31/01/2024\n")
+        loaded = good(tmp_path, self.BODY + "pin,1,01/02/2024\n" * 200 + "bolt,2.5,31/01/2024\n")
         assert loaded.chunks > 2
         assert loaded.types["qty"] == "double"
         assert {str(day) for day in loaded.column("day")} == {"2024-02-01", "2024-01-31"}

@@ -76,3 +76,54 @@ def test_pages_with_titles_of_their_own_are_refused(tmp_path, saved, titles):
     assert "filter" in refusal(tmp_path, content)
     loaded = good(tmp_path, content, filter="price IS NOT NULL")
     assert loaded.rows == ROWS
+
+
+def test_a_footer_pattern_for_the_last_page_loses_no_other_page(tmp_path, saved):
+    content = saved(report(HEADER, "Page {} of 40\n"))
+    assert good(tmp_path, content, read={"footer_from": "^Page"}).rows == ROWS
+
+
+def test_a_title_that_says_it_is_continued_goes(tmp_path, saved):
+    text = f"Stock\n{HEADER}nut,1,2\nStock (continued)\n{HEADER}pin,3,4\n"
+    assert good(tmp_path, saved(text)).column("item") == ["nut", "pin"]
+
+
+@pytest.mark.parametrize("condition", [None, "qty > 0"])
+@pytest.mark.parametrize(
+    ("first", "later", "cell"),
+    [
+        ("31.01.2026 Depot 1", "31.01.2026 Depot 2", {"cell": "A1", "pattern": r"Depot (\d+)"}),
+        ("31.01.2026,Depot,1", "31.01.2026,Depot,2", "C1"),
+        ("Count at 08:00", "Count at 16:00", {"cell": "A1", "pattern": "at (.*)"}),
+        ("Branch:,Leeds", "Branch:,York", "Branch"),
+        ("Leeds", "York", "A1"),
+    ],
+)
+def test_no_part_gets_the_label_of_another(tmp_path, saved, first, later, cell, condition):
+    columns = {"from_cells": {"part": cell}}
+    settings = {"read": {"header_row": 2}, "columns": columns, "filter": condition}
+    text = f"{first}\n{HEADER}nut,1,2\n{{}}\n{HEADER}pin,3,4\n"
+    assert "from_cells.part" in refusal(tmp_path, saved(text.format(later)), **settings)
+    assert len(good(tmp_path, saved(text.format(first)), **settings).rows) == 2
+
+
+def test_a_label_beside_a_page_number_holds_for_every_page(tmp_path, saved):
+    content = saved(report(f"Depot:,1,Page {{}}\n{HEADER}"))
+    loaded = good(tmp_path, content, columns={"from_cells": {"depot": "Depot"}})
+    assert loaded.column("depot") == [1] * len(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("top", "row"), [("Books\n", "Ulysses,Page 12,"), ("Emma,old,2\n", "Emma,old,2")]
+)
+def test_a_row_that_may_be_data_is_never_dropped_as_part_of_a_page(tmp_path, saved, top, row):
+    content = saved(f"{top}book,note,qty\nKim,new,1\n{row}\nbook,note,qty\nShe,new,3\n")
+    read = {"header_row": 2}
+    assert "may be data" in refusal(tmp_path, content, read=read)
+    assert len(good(tmp_path, content, read=read, filter="book IS NOT NULL").rows) == 3
+
+
+@pytest.mark.parametrize("top", ["item,202{},\n,qty,price\n", HEADER + ",pcs,EUR{}\n"])
+def test_a_part_under_another_year_or_unit_is_refused(tmp_path, saved, top):
+    text = f"{top.format(5)}nut,1,2\n{top.format(6)}pin,3,4\n"
+    assert "heading" in refusal(tmp_path, saved(text), read={"header_row": [1, 2]})

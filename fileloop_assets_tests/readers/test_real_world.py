@@ -202,6 +202,11 @@ def test_a_second_table_far_down_is_refused(tmp_path, saved, second):
     assert len(good(tmp_path, content, read={"header_row": 1}).rows) > 41
 
 
+def test_a_second_table_below_double_spaced_rows_is_refused(tmp_path, saved):
+    text = "item,qty,price\n" + "nut,1,2\n\n" * 40 + "region,sales,cost\nnorth,1,2\n"
+    assert "second table" in refusal(tmp_path, saved(text))
+
+
 @pytest.mark.parametrize("row", ["currency,EUR", "item,qty", "pin,tbd", "Screws,"])
 def test_a_blank_row_within_a_table_starts_no_second_one(tmp_path, saved, row):
     loaded = good(tmp_path, saved("item,qty\n" + "nut,1\n" * 40 + f"\n{row}\nbolt,2\n"))

@@ -118,6 +118,12 @@ def test_a_few_strays_that_make_a_column_text_are_reported(tmp_path):
     assert good(tmp_path, one_column(*"abcdefgh", 1)).notes == ()
 
 
+def test_a_file_that_makes_the_numbers_of_others_text_is_reported(tmp_path):
+    amounts = {"a.csv": one_column(*range(50)), "b.csv": one_column(*["$1.50"] * 30)}
+    [note] = good(tmp_path, amounts).notes
+    assert note.startswith('b.csv: row 2 has "$1.50" in column "v"')
+
+
 @pytest.mark.parametrize(
     ("one", "other"),
     [("31/01/2024", "01/31/2024"), ("1.5", "2,5"), ("2024-01-31 08:30", "2024-01-31 08:30Z")],
