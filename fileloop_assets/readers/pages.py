@@ -9,9 +9,10 @@ import polars as pl
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
 from fileloop_assets.readers.looks import continues, on_any_page
-from fileloop_assets.readers.source import FIELDS, Row
+from fileloop_assets.readers.source import FIELDS, Row, Source
 from fileloop_assets.shaping.cells import ROW
 from fileloop_assets.shaping.reasons import quoted
+from fileloop_assets.shaping.series import positions
 
 _MOST_PADDING = 64
 _FIRST_WORD = re.compile(r"[^\W\d]+")
@@ -38,7 +39,7 @@ class Pages:
         self._labels = labels
         self._refuses = refuses
 
-    def cleared(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    def cleared(self, frames: Iterable[pl.DataFrame], source: Source) -> Iterator[pl.DataFrame]:
         """A page may start in one frame and go on in the next, so a frame's last rows wait."""
         held: pl.DataFrame | None = None
         gone: set[int] = set()
@@ -49,24 +50,26 @@ class Pages:
                 frame = pl.concat([held.slice(done), frame], how="diagonal", rechunk=False)
                 gone = {number for number in gone if number >= frame.item(0, 0)}
             held = frame
-            for at in self._repeats(frame):
+            for at in self._repeats(frame, source.is_tidy):
                 gone.update(self._around(frame, at))
         if held is not None:
             yield _blanked(held, gone)
 
-    def _repeats(self, frame: pl.DataFrame) -> list[int]:
+    def _repeats(self, frame: pl.DataFrame, is_tidy: bool) -> list[int]:
         named = [(at, text) for at, text in enumerate(self._header[: frame.width - 1]) if text]
         if len(named) < 2:
             return []  # in a single column, a value may well equal the name
-        found = frame.to_series(named[0][0] + 1).str.contains(named[0][1], literal=True)
-        if not found.any():
-            return []
-        for at, text in named[1:]:
-            found = found & frame.to_series(at + 1).str.contains(text, literal=True)
+        found = positions(frame.height)
+        # From the right, since amounts rule a row out more surely than names such as "store_1".
+        for at, text in reversed(named):
+            cells = frame.to_series(at + 1)
+            cells = cells if len(found) == len(cells) else cells.gather(found)
+            holds = cells == text if is_tidy else cells.str.contains(text, literal=True)
+            found = found.gather(holds.arg_true())
+            if found.is_empty():
+                break
         wanted = _padded(self._header, frame.width)
-        return [
-            at for at in found.arg_true() if _padded(_row(frame, at).cells, frame.width) == wanted
-        ]
+        return [at for at in found if _padded(_row(frame, at).cells, frame.width) == wanted]
 
     def _around(self, frame: pl.DataFrame, header: int) -> Iterator[int]:
         yield frame.item(header, 0)

@@ -199,7 +199,7 @@ class Table:
         frames = self._source.blocks(self._first, self._bottom, self._columns)
         if self._right is not None and self._columns.stop > self._right:
             frames = (frame.drop(SURPLUS, strict=False) for frame in frames)
-        return self._pages.cleared(frames) if self._pages else frames
+        return self._pages.cleared(frames, self._source) if self._pages else frames
 
     def _ended(self, frame: pl.DataFrame) -> pl.DataFrame:
         read = self._read
