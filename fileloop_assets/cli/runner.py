@@ -12,6 +12,7 @@ from fileloop_assets.loop.checks import not_sent_line, twins
 from fileloop_assets.loop.due import find_due
 from fileloop_assets.loop.expect import not_sent
 from fileloop_assets.loop.fetch import fetch
+from fileloop_assets.loop.look import Look
 from fileloop_assets.loop.opened import Loop, Progress, open_loop
 from fileloop_assets.loop.sync import Report, Request, sync
 from fileloop_assets.loop.verdict import tally, verdict
@@ -57,6 +58,7 @@ class Runner:
             loop.locks.hold(f"command-{name}"),
             Batches(loop, self._workers) as batches,
         ):
+            seen = None
             if request.fetch:
                 due = find_due(loop, rehash=request.rehash, take_over=request.take_over)
                 ready, settling = list(due.look.ready.values()), due.look.settling
@@ -65,10 +67,14 @@ class Runner:
                 # Dagster takes a second or two to start, in which the workers can be shaping.
                 batches.expect([*due.files.values(), *(loop.book.files[f].size for f in settling)])
                 fetch(loop, due.look.listing, ready, batches, progress)
-            return self._through_dagster(loop, replace(request, rehash=False), batches, progress)
+                records = [loop.book.files.get(one.entry.file) for one in ready]
+                if not settling and all(one and one.seen == one.fetched for one in records):
+                    seen = due.look
+            request = replace(request, rehash=False)
+            return self._through_dagster(loop, request, batches, progress, seen)
 
     def _through_dagster(
-        self, loop: Loop, request: Request, batches: Batches, progress: Progress
+        self, loop: Loop, request: Request, batches: Batches, progress: Progress, seen: Look | None
     ) -> Report:
         from fileloop_assets.orchestration.launch import execute, open_instance
 
@@ -76,7 +82,7 @@ class Runner:
 
         def run(request: Request) -> Report:
             nonlocal report
-            report = sync(loop, request, batches, progress)
+            report = sync(loop, request, batches, progress, seen)
             progress("Recording in Dagster", 0, len(report.staged))
             return report
 

@@ -39,9 +39,8 @@ def choose(
         # The last file's rows stay until a good one takes its place.
         mirror = False
         by_file = _able_versions(records, rules, able, mirror)
-    for file, versions in list(by_file.items()):
-        if any(v.moved_to for v in versions):
-            by_file[file] = [v for v in versions if not _has_arrived(v, records, by_file)]
+    for file in {file: None for file, some in by_file.items() for v in some if v.moved_to}:
+        by_file[file] = [v for v in by_file[file] if not _has_arrived(v, records, by_file)]
     wanted = {VersionId(file, v.number): v for file, some in by_file.items() for v in some}
     winners: dict[Group, Rank] = {}
     if rules.replace_by or rules.select == "latest":
@@ -73,7 +72,7 @@ def to_shape(records: Records, rules: Source, recipes: Recipes) -> dict[VersionI
         )
 
     wanted = choose(records, rules, may_pass, competes).wanted
-    return {key: v for key, v in sorted(wanted.items()) if _is_due(v, recipes.of(key.file))}
+    return dict(sorted((key, v) for key, v in wanted.items() if _is_due(v, recipes.of(key.file))))
 
 
 def outcome(records: Records, rules: Source, choice: Choice, now: float) -> list[FileRecord]:

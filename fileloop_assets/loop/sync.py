@@ -55,8 +55,13 @@ class Report:
 
 
 def sync(
-    loop: Loop, request: Request, batches: Batches, progress: Progress = lambda *_: None
+    loop: Loop,
+    request: Request,
+    batches: Batches,
+    progress: Progress = lambda *_: None,
+    seen: Look | None = None,
 ) -> Report:
+    """`seen` is a look whose files the caller has just fetched, every one."""
     report = Report()
     try:
         with loop.locked():
@@ -65,7 +70,7 @@ def sync(
                 amend.redo(loop, loop.book.files, revive=False)
             elif request.again and request.shape:
                 amend.redo(loop, request.files or (), revive=True)
-        seen = _ingest(loop, request, batches, progress)
+        seen = seen or _ingest(loop, request, batches, progress)
         listing = (lambda: seen.listing) if seen else cache(partial(list_source, loop))
         if request.shape or request.publish:
             _shape_and_publish(loop, request, batches, listing, progress, report)
