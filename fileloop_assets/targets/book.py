@@ -80,10 +80,18 @@ def write_entry(db: Database, table: str, entry: Entry) -> None:
     import polars as pl
 
     details = {one.name: getattr(entry, one.name) for one in fields(entry) if one.name != "token"}
-    row = (db.identity(table), FORMAT, entry.token, json.dumps(details))
+    book, name, text = db.table(BOOK), db.identity(table), json.dumps(details)
+    if db.rows(f"SELECT token FROM {book} {_where(db)}", [name]):
+        # In MySQL a DELETE would wait for the entries that other tables' commits hold.
+        token = VALUE if entry.token else "NULL"
+        changes = f"{db.quote('format')} = {FORMAT}, token = {token}, details = {VALUE}"
+        db.run(
+            f"UPDATE {book} SET {changes} {_where(db)}", [*filter(None, [entry.token]), text, name]
+        )
+        return
     schema = dict.fromkeys(_TYPES, pl.String) | {"format": pl.Int64}
-    db.run(f"DELETE FROM {db.table(BOOK)} {_where(db)}", row[:1])
-    db.append(BOOK, pl.DataFrame([row], schema=schema, orient="row"), _columns(db))
+    row = pl.DataFrame([(name, FORMAT, entry.token, text)], schema=schema, orient="row")
+    db.append(BOOK, row, _columns(db))
 
 
 def hold_entry(db: Database, table: str) -> str | None:

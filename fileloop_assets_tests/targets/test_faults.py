@@ -80,6 +80,21 @@ def test_of_commits_that_race_for_one_table_one_wins_and_other_tables_go_on(site
     assert site.rows("n") == [(rivals.index(True) + 1,)]
 
 
+@pytest.mark.parametrize("kind", ["postgresql", "mysql"])
+def test_a_commit_does_not_wait_for_that_of_another_table(new_site, kind):
+    site = new_site(kind)
+    site.load({"a.csv": {"n": [1]}}, N)
+    slow, change = site.target, site.change({"b.csv": {"n": [2]}}, N)
+    site.configure(table="other", wait_seconds=1)
+
+    def frames():
+        site.load({"c.csv": {"n": [3]}}, N)
+        yield from change.frames()
+
+    assert slow.commit(replace(change, frames=frames)) == {}
+    assert (slow.count_rows(), site.target.count_rows()) == ({"a.csv": 1, "b.csv": 1}, {"c.csv": 1})
+
+
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql", "mysql"])
 def test_a_reader_sees_the_old_rows_all_through_a_rebuild(new_site, kind):
     site = new_site(kind)
