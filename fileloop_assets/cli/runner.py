@@ -104,9 +104,7 @@ def _summarise(loop: Loop, report: Report) -> int:
     verdicts = {file: verdict(record) for file, record in sorted(records.items())}
     done = report.published
     if done or not report.error:
-        changes = (
-            {"add": done.added, "replace": done.replaced, "retract": done.removed} if done else {}
-        )
+        changes = done.changes() if done else {}
         say(f"{name}: {_headline(changes, loop.dry)} Files: {tally(records.values())}.")
         if loop.dry:
             _lines(

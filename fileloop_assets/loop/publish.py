@@ -31,6 +31,18 @@ class Published:
     added: Mapping[str, int]
     replaced: Mapping[str, int]
     removed: Mapping[str, int]
+    moves: Mapping[str, str]
+    """The removed files whose rows were added under a new name, with that name."""
+
+    def changes(self) -> dict[str, Mapping[str, int]]:
+        """Rows by file under each verb, as users are told. A move counts once."""
+        arrived = set(self.moves.values())
+        return {
+            "add": {file: rows for file, rows in self.added.items() if file not in arrived},
+            "replace": self.replaced,
+            "move": {f"{old} to {new}": self.added[new] for old, new in self.moves.items()},
+            "retract": {file: n for file, n in self.removed.items() if file not in self.moves},
+        }
 
 
 def publish(loop: Loop, state: TargetState, fit: Fit) -> Published | None:
@@ -64,10 +76,10 @@ def publish(loop: Loop, state: TargetState, fit: Fit) -> Published | None:
     # The rows that a table came with are replaced by files, never by nothing.
     too_soon = change.clear and state.has_rows and not fit.choice.wanted
     if too_soon or not (after or is_behind(loop, state)):
-        return Published({}, {}, {})
+        return Published({}, {}, {}, {})
     if not loop.dry and refuse(loop, loop.target.commit(change)):
         return None
-    summary = _published(fit, leaving)
+    summary = _published(fit, leaving, after)
     for record in after.values():
         book.put_as_is(replace(record, published=True))
     book.forget(change.forget)
@@ -124,7 +136,9 @@ def _frames(fit: Fit) -> Iterator["pl.DataFrame"]:
                 )
 
 
-def _published(fit: Fit, leaving: Mapping[VersionId, int]) -> Published:
+def _published(
+    fit: Fit, leaving: Mapping[VersionId, int], after: Mapping[str, FileRecord]
+) -> Published:
     added: dict[str, int] = defaultdict(int)
     replaced: dict[str, int] = defaultdict(int)
     removed: dict[str, int] = defaultdict(int)
@@ -134,4 +148,9 @@ def _published(fit: Fit, leaving: Mapping[VersionId, int]) -> Published:
         again = key.file in removed or fit.choice.wanted[key].state == "loaded"
         (replaced if again else added)[key.file] += one.shaped.rows
     gone = {file: rows for file, rows in removed.items() if file not in replaced}
-    return Published(dict(added), dict(replaced), gone)
+    moves = {
+        file: last.moved_to
+        for file, rows in gone.items()
+        if (last := after[file].last) and last.moved_to and added.get(last.moved_to) == rows
+    }
+    return Published(dict(added), dict(replaced), gone, moves)

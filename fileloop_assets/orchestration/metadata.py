@@ -1,7 +1,7 @@
 """What the UI shows about a partition and about the summary."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import dagster as dg
@@ -99,8 +99,7 @@ def _table(names: Sequence[str], rows: Sequence[Sequence[str | None]]) -> Markdo
 
 
 def _changes(report: Report) -> dg.MetadataValue[str]:
-    done = report.published
-    kinds: Mapping[str, Mapping[str, int]] = vars(done) if done else {}
+    kinds = report.published.changes() if report.published else {}
     rows = [(file, kind, str(n)) for kind, files in kinds.items() for file, n in files.items()]
     if not rows:
         return dg.MetadataValue.text("No rows changed.")

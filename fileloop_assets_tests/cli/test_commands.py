@@ -49,6 +49,17 @@ def test_a_run_shows_in_the_users_own_dagster_and_exits_by_the_files(site, monke
     site.command("run")
 
 
+def test_a_renamed_file_is_reported_as_one_move(site, call):
+    site.configure()
+    site.put("a.csv", stock(nut=1, bolt=2))
+    site.run()
+    (site.inbox / "a.csv").rename(site.inbox / "b.csv")
+    site.put("c.csv", stock(pin=3))
+    assert "move a.csv to b.csv (2 rows)" in call("run", "--dry-run").stdout
+    said = site.command("run").stdout
+    assert said.startswith("sales: added 1 file (1 row), moved 1 file (2 rows). Files:")
+
+
 def test_one_pipelines_fault_does_not_stop_another(site):
     site.configure(others={"lost": {"source": {"url": "nowhere"}}})
     site.put("a.csv", stock(nut=1))
