@@ -1,7 +1,7 @@
 """Delimited text as blocks of rows. Polars parses a regular block; `fields` takes any other."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice, zip_longest
@@ -71,8 +71,9 @@ class Delimited:
                     self._head.append(Row(number, fields))
         return self._head[:rows]
 
-    def has_once(self, text: str) -> bool:
-        return self.is_small and self._start.find(text) == self._start.rfind(text) >= 0
+    def has_once(self, words: Iterable[str]) -> bool:
+        text = self._start.lower() if self.is_small else ""
+        return any(text.find(word) == text.rfind(word) >= 0 for word in map(str.lower, words))
 
     def blocks(self, first: int, last: int | None, columns: range) -> Iterator[pl.DataFrame]:
         number, text, skip = 1, "", self._skip

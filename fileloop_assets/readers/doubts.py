@@ -30,6 +30,8 @@ def check_header(rows: list[Row], at: int) -> None:
     header = rows[at]
     # Names merged over two rows come twice.
     body = [row for row in rows[at + 1 : at + 1 + BODY_ROWS] if row.cells != header.cells]
+    if body and looks.is_underline(body[0].cells, reach(header.cells)):
+        del body[0]
     below = [kinds(row.cells) for row in body]
     _check_is_not_data(header, below)
     _check_is_no_address(header, body)

@@ -1,28 +1,22 @@
 """A table's end: the trailer, footers that the settings name, and a total that they do not."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from decimal import Decimal
+from collections.abc import Sequence
 
 import polars as pl
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
 from fileloop_assets.readers.looks import DATA, bare, kinds
-from fileloop_assets.readers.source import FIELDS, Row
-from fileloop_assets.shaping import numbers
+from fileloop_assets.readers.source import FIELDS, Row, above
+from fileloop_assets.readers.sums import AMOUNTS, STARS, Frames, adds_up, first_subtotal
 from fileloop_assets.shaping.cells import ROW
-from fileloop_assets.shaping.forms import MARKS, Spelling
+from fileloop_assets.shaping.forms import MARKS
 from fileloop_assets.shaping.reasons import quoted
 
 BODY_ROWS = 8
 _NOTE_ROWS = 6
-_MOST_AMOUNTS = 12
-_STARS = r"^\s*\*+\s*$"  # SAP's label for a total
 _SUM = "=SUM(…)"
-_AMOUNTS = {looks.NUMBER, looks.YEAR}
-
-Frames = Callable[[], Iterator[pl.DataFrame]]
 
 
 def last_rows(frame: pl.DataFrame, count: int) -> list[Row]:
@@ -38,11 +32,6 @@ def last_rows(frame: pl.DataFrame, count: int) -> list[Row]:
 def _filled(frame: pl.DataFrame) -> list[Row]:
     rows = (Row(row[0], [text or "" for text in row[1:]]) for row in frame.rows())
     return [row for row in rows if "".join(row.cells).strip()]
-
-
-def above(frame: pl.DataFrame, number: int) -> pl.DataFrame:
-    """The rows before that one. A frame's rows are numbered without gaps."""
-    return frame.head(max(0, number - frame.item(0, 0))) if frame.height else frame
 
 
 def with_sums(frame: pl.DataFrame, places: Sequence[tuple[int, int]]) -> pl.DataFrame:
@@ -121,16 +110,18 @@ def check_no_total(
     rows = last_rows(frame, _NOTE_ROWS)
     for behind, row in enumerate(reversed(rows), left_out + 1):
         marked = row.number - 1 in sum_rows or looks.mentions_total(row.cells)
-        marked = marked or bool(re.match(_STARS, row.cells[0]))
+        marked = marked or bool(re.match(STARS, row.cells[0]))
         if _is_unsummed(row) or (
             adds_up(row, frames) if marked else _is_bare_total(row, rows[:-1], frames)
         ):
+            part = first_subtotal(row, frames)
+            hint = f" Row {part} may be a subtotal: filter can leave such rows out." * bool(part)
             raise BadFile(
                 f"row {row.number} ({_shown(row)}) adds up the rows above it, so loading it would "
                 f"count them twice. Set read.footer_rows to {behind} to leave it out, or to 0 to "
-                "load it."
+                f"load it.{hint}"
             )
-        if _AMOUNTS & set(kinds(row.cells)) and not looks.is_statistic(row.cells):
+        if AMOUNTS & set(kinds(row.cells)) and not looks.is_statistic(row.cells):
             break
     if rows and (looks.NUMBER not in kinds(rows[-1].cells) or _is_stamp(rows[-1])):
         _check_no_notes(frame, rows, left_out)
@@ -142,7 +133,7 @@ def _is_unsummed(row: Row) -> bool:
 
 def _is_bare_total(row: Row, others: Sequence[Row], frames: Frames) -> bool:
     """Whether a row lacks the label that the rows above have, and holds only their sums."""
-    if row.cells[0].strip() or not set(kinds(row.cells)) <= {looks.BLANK, *_AMOUNTS}:
+    if row.cells[0].strip() or not set(kinds(row.cells)) <= {looks.BLANK, *AMOUNTS}:
         return False
     body = [kinds(one.cells) for one in others if one.number < row.number]
     # Two small numbers add up to a third by chance too often.
@@ -208,54 +199,6 @@ def _is_remark(row: Row) -> bool:
     """Several notes side by side: `制表人：张三 | 审核：李四`."""
     texts = filter(None, map(bare, row.cells))
     return looks.is_note(looks.first(row.cells)) and all(re.search("[:：]", one) for one in texts)
-
-
-def adds_up(total: Row, frames: Frames, *, every: bool = False) -> bool:
-    """Whether some number in the row, or each, sums those above it, subtotals aside or not."""
-    # What stands before the label, such as a row's number, is no amount.
-    label = next((at for at, text in enumerate(total.cells) if looks.mentions_total([text])), 0)
-    numeric = [at for at, sort in enumerate(kinds(total.cells)) if sort in _AMOUNTS]
-    amounts = [at for at in numeric if at >= label] or numeric
-    sums: dict[tuple[int, str, bool], float] = {}
-    rows = 0
-    for frame in frames():
-        frame = above(frame, total.number)
-        columns = [one.alias("") for one in frame.get_columns()[1:] if one.name != FIELDS]
-        subtotals = pl.select(pl.any_horizontal(one.str.contains(looks.TOTAL) for one in columns))
-        is_subtotal = (subtotals.to_series() | columns[0].str.contains(_STARS)).fill_null(False)
-        rows += frame.height
-        for at in (at for at in amounts[:_MOST_AMOUNTS] if at < len(columns)):
-            for mark in ".,":
-                values = _amounts(columns[at], mark)
-                plain = values.filter(~is_subtotal)
-                for key, some in (((at, mark, True), values), ((at, mark, False), plain)):
-                    sums[key] = sums.get(key, 0) + float(some.sum())
-    # Beside the bare word "Total", a balance of zero and rounded whole numbers count as well.
-    sure = any(map(looks.is_total_label, total.cells))
-    fitting: dict[int, float] = {}
-    for (at, mark, _), found in sums.items():
-        stated = _amounts(pl.Series([total.cells[at]]), mark)[0]
-        if stated is not None and abs(found - stated) <= _slack(stated, rows, sure):
-            fitting[at] = stated
-    if every and len(fitting) < len(amounts[:_MOST_AMOUNTS]):
-        return False
-    return any(fitting.values()) or (sure and rows > 1 and len(fitting) == len(amounts) > 0)
-
-
-def _amounts(texts: pl.Series, mark: str) -> pl.Series:
-    spelling = Spelling("double", mark)
-    texts = texts.str.strip_chars()
-    known = numbers.classify(texts.str.strip_chars_start(MARKS).fill_null(""), spelling)["form"]
-    return numbers.to_plain(texts.set(known.is_null(), None), spelling).cast(
-        pl.Float64, strict=False
-    )
-
-
-def _slack(stated: float, rows: int, whole_too: bool) -> float:
-    """Amounts that were each rounded may miss their total by a little."""
-    places = max(0, -int(Decimal(repr(stated)).normalize().as_tuple().exponent))
-    rounding = 10.0**-places * min(rows, 10) / 2 if places or whole_too else 0
-    return max(min(rounding, abs(stated) / 100), abs(stated) * 1e-9 if stated else 1e-6)
 
 
 def _shown(row: Row) -> str:

@@ -68,6 +68,7 @@ _NOTE = re.compile(
     r"\w{0,4}(?:注|说明|来源|制表|填表|审核|负责|导出|打印)\w{0,2})\s?[:：]\s*\S",
     re.IGNORECASE,
 )
+_DASHES = re.compile(r"\s*(?:-+|=+)\s*")
 # Where a title and a header have the same shape, only their words can tell them apart.
 _TITLE = re.compile(
     rf"\b(?:{_STAMP}|report|export|statement|bericht|rapport|informe)\b|\w\s?[:：]|^#+ |报表$",
@@ -226,6 +227,15 @@ def is_caption(cells: Sequence[str]) -> bool:
         return not any(map(_SIGN_OFF.fullmatch, texts[:-1]))
     labels = [text.endswith((":", "：")) for text in texts]
     return len(texts) > 1 and all(labels[::2]) and not any(labels[1::2])
+
+
+def is_underline(cells: Sequence[str], width: int) -> bool:
+    """`--,------` under each of a header's names, as database shells print it."""
+    if width < 2 or not _DASHES.fullmatch(cells[0] if cells else ""):
+        return False
+    drawn = cells[: reach(cells)]
+    longest = max(len(text.strip()) for text in drawn)
+    return len(drawn) == width and longest > 2 and all(map(_DASHES.fullmatch, drawn))
 
 
 def is_periods(cells: Sequence[str]) -> bool:

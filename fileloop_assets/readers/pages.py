@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 import polars as pl
 
 from fileloop_assets.errors import BadFile
+from fileloop_assets.names import column_name
 from fileloop_assets.readers import looks
 from fileloop_assets.readers.looks import continues, on_any_page
 from fileloop_assets.readers.source import FIELDS, Row, Source
@@ -15,6 +16,7 @@ from fileloop_assets.shaping.reasons import quoted
 from fileloop_assets.shaping.series import positions
 
 _MOST_PADDING = 64
+_ROWS_BESIDE = 3
 _FIRST_WORD = re.compile(r"[^\W\d]+")
 
 
@@ -64,12 +66,29 @@ class Pages:
         for at, text in reversed(named):
             cells = frame.to_series(at + 1)
             cells = cells if len(found) == len(cells) else cells.gather(found)
-            holds = cells == text if is_tidy else cells.str.contains(text, literal=True)
-            found = found.gather(holds.arg_true())
+            if is_tidy and text[0].isalpha():
+                worded = (cells >= "A").arg_true()  # far quicker than the pattern
+                found, cells = found.gather(worded), cells.gather(worded)
+            if not found.is_empty():
+                found = found.gather(cells.str.contains(_any_spelling(text)).arg_true())
             if found.is_empty():
                 break
-        wanted = _padded(self._header, frame.width)
-        return [at for at in found if _padded(_row(frame, at).cells, frame.width) == wanted]
+        return [at for at in found if self._is_header(frame, at)]
+
+    def _is_header(self, frame: pl.DataFrame, at: int) -> bool:
+        """In another spelling, only words among numbers or dates are sure to be no data."""
+        own, wanted = (_padded(one, frame.width) for one in (_row(frame, at).cells, self._header))
+        if own == wanted:
+            return True
+        if list(map(column_name, own)) != list(map(column_name, wanted)):
+            return False
+        sides = range(at - 1, -1, -1), range(at + 1, frame.height)
+        beside = [row for side in sides for row in islice(_filled(frame, side), _ROWS_BESIDE)]
+        return any(
+            looks.kind(text) == looks.WORD and looks.kind(other) in looks.DATA
+            for row in beside
+            for text, other in zip(own, row.cells, strict=False)
+        )
 
     def _around(self, frame: pl.DataFrame, header: int) -> Iterator[int]:
         yield frame.item(header, 0)
@@ -116,6 +135,20 @@ class Pages:
                     f"{quoted(text)}, which columns.from_cells.{name} gives every row. Save each "
                     "part as a file or a sheet of its own."
                 )
+
+
+def words_of(header: Row) -> Iterator[str]:
+    """Words that each repeat of the header has too, though perhaps in another letter case."""
+    return (word for cell in header.cells for word in _words(_text(cell)))
+
+
+def _words(text: str) -> list[str]:
+    return text.replace("_", " ").split()
+
+
+def _any_spelling(text: str) -> str:
+    """A pattern that is true of the name's other spellings, and of little else."""
+    return r"(?i)^[\W_]*" + r"[\s_]+".join(map(pl.escape_regex, _words(text)))
 
 
 def _stands_for(row: Row, above: Row, titles: dict[str, Row]) -> str | None:

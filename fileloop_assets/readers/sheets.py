@@ -1,7 +1,7 @@
 """A workbook's sheets as Sources: which are read, merged cells, and stored numbers."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 
 import polars as pl
@@ -87,7 +87,7 @@ class Sheet:
             for number, row in enumerate(self._cells.head(rows).rows(), 1)
         ]
 
-    def has_once(self, text: str) -> bool:
+    def has_once(self, words: Iterable[str]) -> bool:
         return False
 
     def blocks(self, first: int, last: int | None, columns: range) -> Iterator[pl.DataFrame]:

@@ -1,7 +1,7 @@
 """What a text file and a sheet have in common, so that a table is found in both in one way."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 import polars as pl
@@ -36,8 +36,8 @@ class Source(Protocol):
     def head(self, rows: int) -> list[Row]:
         """The first rows, blank ones too."""
 
-    def has_once(self, text: str) -> bool:
-        """True only if it is cheap to see that the text occurs exactly once."""
+    def has_once(self, words: Iterable[str]) -> bool:
+        """True only if it is cheap to see that some word occurs just once, in any letter case."""
 
     def blocks(self, first: int, last: int | None, columns: range) -> Iterator[pl.DataFrame]:
         """Those rows, in one frame or more: ROW, then those columns, named by position from 0.
@@ -45,6 +45,11 @@ class Source(Protocol):
         Only where it has something to say, a frame also has SURPLUS, a value that lies to the
         right, and FIELDS, the number of fields in a row that ends early.
         """
+
+
+def above(frame: pl.DataFrame, number: int) -> pl.DataFrame:
+    """The rows before that one. A frame's rows are numbered without gaps."""
+    return frame.head(max(0, number - frame.item(0, 0))) if frame.height else frame
 
 
 def letters(column: int) -> str:

@@ -13,9 +13,9 @@ from fileloop_assets.readers.doubts import check_is_one_table
 from fileloop_assets.readers.header import find_header
 from fileloop_assets.readers.headings import joined_names
 from fileloop_assets.readers.labels import from_cell, from_path
-from fileloop_assets.readers.looks import bare, filled, reach
-from fileloop_assets.readers.pages import Pages
-from fileloop_assets.readers.source import FIELDS, SURPLUS, Row, Source, letters, position
+from fileloop_assets.readers.looks import filled, is_underline, reach
+from fileloop_assets.readers.pages import Pages, words_of
+from fileloop_assets.readers.source import FIELDS, SURPLUS, Row, Source, above, letters, position
 from fileloop_assets.settings.model import Pipeline
 from fileloop_assets.shaping.cells import ROW, Fault
 from fileloop_assets.shaping.reasons import place, quoted
@@ -60,7 +60,7 @@ class Table:
                 f"has {len(spellings):,} columns, and the limit is {pipeline.limits.columns:,}. "
                 "Check read.separator, or raise limits.columns."
             )
-        self._first = self._read.data_row or max(self.header_rows, default=top - 1) + 1
+        self._first = self._read.data_row or self._below_header(head, top, len(spellings))
         self._columns = range(self._left, self._left + len(spellings))
         titles = head[: min(self.header_rows, default=self._first) - 1]
         self.labels = from_path(file, rules.from_path)
@@ -126,6 +126,12 @@ class Table:
             )
         return read.header_row, joined_names(rows)
 
+    def _below_header(self, head: list[Row], top: int, width: int) -> int:
+        first = max(self.header_rows, default=top - 1) + 1
+        rows = self._in_range(head[first - 1 : first]) if self.header_rows else []
+        ruled = not self._as_written and any(is_underline(row.cells, width) for row in rows)
+        return first + ruled
+
     def _in_range(self, rows: list[Row]) -> list[Row]:
         if not self._read.range:
             return rows
@@ -137,7 +143,7 @@ class Table:
         top = self._in_range(head[: self._first - 1])
         named = [row for row in top if row.number in self.header_rows]
         header = max(reversed(named), key=lambda row: filled(row.cells), default=None)
-        if header is None or any(map(self._source.has_once, map(bare, header.cells))):
+        if header is None or self._source.has_once(words_of(header)):
             return None
         return Pages(top, header, labels, refuses=refuses)
 
@@ -179,7 +185,7 @@ class Table:
         for frame in self._raw():
             if held is not None:
                 tail = footer.last_rows(held, _TAIL_ROWS + (self._read.footer_rows or 0))
-                done = footer.above(held, tail[0].number) if tail else held
+                done = above(held, tail[0].number) if tail else held
                 yield self._regular(self._alone(done))
                 frame = pl.concat([held.slice(done.height), frame], how="diagonal")
             held = frame
@@ -241,7 +247,7 @@ class Table:
             )
         self.trailer = line
         last = [] if self._end or self._bottom else footer.last_rows(frame, 1)
-        return footer.above(frame, last[0].number) if last else frame
+        return above(frame, last[0].number) if last else frame
 
     def _regular(self, frame: pl.DataFrame, is_last: bool = False) -> pl.DataFrame:
         """Refuses rows with surplus values, broken rows and a cut-off last row."""

@@ -127,3 +127,22 @@ def test_a_row_that_may_be_data_is_never_dropped_as_part_of_a_page(tmp_path, sav
 def test_a_part_under_another_year_or_unit_is_refused(tmp_path, saved, top):
     text = f"{top.format(5)}nut,1,2\n{top.format(6)}pin,3,4\n"
     assert "heading" in refusal(tmp_path, saved(text), read={"header_row": [1, 2]})
+
+
+@pytest.mark.parametrize("again", ["ITEM,NET QTY", "item,net_qty", " Item , Net  Qty "])
+def test_a_header_repeated_in_another_spelling_goes(tmp_path, saved, again):
+    text = f"Item,Net Qty\nnut,1\nbolt,2\n{again}\npin,3\n"
+    assert good(tmp_path, saved(text)).rows == [("nut", 1), ("bolt", 2), ("pin", 3)]
+
+
+def test_another_spelling_is_found_in_any_block(tmp_path, small_pieces):
+    assert good(tmp_path, HEADER + report(HEADER.upper()).partition("\n")[2]).rows == ROWS
+
+
+def test_among_words_the_header_in_another_spelling_may_be_data(tmp_path, saved):
+    text = "field,label\nCity,Town\nField,Label\nZip,Postcode\n"
+    assert good(tmp_path, saved(text)).column("field") == ["City", "Field", "Zip"]
+
+
+def test_each_pages_line_of_dashes_goes(tmp_path, saved):
+    assert good(tmp_path, saved(report(HEADER + "----,---,-----\n"))).rows == ROWS

@@ -69,7 +69,7 @@ def test_words_tell_a_title_from_a_header_and_no_row_is_lost(tmp_path, saved, te
         ("item,net,gross\ntext,EUR,EUR\nnut,1,2\nbolt,3,4\n", "[1, 2]"),
         ("day,heat\n,degC\n2024-01-01,1\n2024-01-02,2\n", "[1, 2]"),
         ("item,sales,cost\n,2024,2024\nnut,1,2\nbolt,5,6\n", "[1, 2]"),
-        ("name,city\n----,----\nAnn,Leeds\nBob,York\n", "read.data_row"),
+        ("name,city\n--,--\nAnn,Leeds\nBob,York\n", "read.data_row"),
     ],
 )
 def test_a_header_in_doubt_is_refused(tmp_path, saved, text, setting):

@@ -101,6 +101,27 @@ def test_a_total_over_subtotals_or_decimal_commas_is_noticed(tmp_path):
     assert "adds up" in refusal(tmp_path, "k,v\na,1\nb,2\nSubtotal,3\nc,4\nTotal,7\n")
 
 
+def test_a_refused_total_points_to_the_subtotals_that_would_stay(tmp_path, saved):
+    content = saved("k,v\na,1\nb,2\nSubtotal,3\nc,4\nTotal,7\n")
+    assert "Row 4 may be a subtotal" in refusal(tmp_path, content)
+    loaded = good(tmp_path, content, read={"footer_rows": 1}, filter="k <> 'Subtotal'")
+    assert loaded.column("v") == [1, 2, 4]
+    assert "subtotal" not in refusal(tmp_path, saved("k,v\na,1\nb,2\nTotal,3\n"))
+
+
+@pytest.mark.parametrize("read", [{}, {"header_row": 1}])
+@pytest.mark.parametrize("rule", ["--,----", "-, ========"])
+@pytest.mark.parametrize("rows", [[(1, "Ann"), (2, "Bob")], [("x", "Ann"), ("y", "Bob")], []])
+def test_a_line_of_dashes_under_the_header_goes(tmp_path, saved, rows, rule, read):
+    text = f"id,name\n{rule}\n" + "".join(f"{key},{name}\n" for key, name in rows)
+    assert good(tmp_path, saved(text), read=read).rows == rows
+
+
+@pytest.mark.parametrize("row", ["---,Ann", "-,-", "---,"])
+def test_dashes_that_may_stand_for_values_stay(tmp_path, saved, row):
+    assert len(good(tmp_path, saved(f"id,name\n{row}\nx,Bob\n"), read={"header_row": 1}).rows) == 2
+
+
 @pytest.mark.parametrize("last", ["pin,3,7.5", "Total Energies,9,1"])
 def test_a_last_row_that_only_adds_up_or_only_says_total_is_data(tmp_path, saved, last):
     assert len(good(tmp_path, saved(f"{TABLE}{last}\n")).rows) == 3
