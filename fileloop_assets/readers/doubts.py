@@ -119,8 +119,12 @@ def _check_is_whole(header: Row, above: Row | None, body: list[Row], below: list
     names = {text for text in words if not _IN_PLACE_OF_NUMBER.fullmatch(text)}
     distinct = len(names) > 1 or (has_corner and len(words) == len(data) > 1)
     units = any(map(_UNIT.fullmatch, words)) or sum(1 for one in words if _MONEY.fullmatch(one)) > 1
-    underline = all(map(_RULE.fullmatch, filter(None, cells)))
-    if (notes and unlabelled) or distinct or units or underline:
+    if all(map(_RULE.fullmatch, filter(None, cells))):
+        raise BadFile(
+            f"row {body[0].number} may be data, or a line under the header. Set read.header_row to "
+            f"{header.number} to load it, and read.data_row to {body[1].number} to leave it out."
+        )
+    if (notes and unlabelled) or distinct or units:
         raise _two_rows(header.number)
 
 

@@ -1,4 +1,4 @@
-"""What a printed report repeats on each page: its titles, its header and the page's number."""
+"""What a printed report repeats on each page: its titles, header, lines and page number."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,6 +9,7 @@ import polars as pl
 from fileloop_assets.errors import BadFile
 from fileloop_assets.names import column_name
 from fileloop_assets.readers import looks
+from fileloop_assets.readers.footer import BODY_ROWS
 from fileloop_assets.readers.looks import continues, on_any_page
 from fileloop_assets.readers.source import FIELDS, Row, Source
 from fileloop_assets.shaping.cells import ROW
@@ -16,7 +17,6 @@ from fileloop_assets.shaping.reasons import quoted
 from fileloop_assets.shaping.series import positions
 
 _MOST_PADDING = 64
-_ROWS_BESIDE = 3
 _FIRST_WORD = re.compile(r"[^\W\d]+")
 
 
@@ -76,18 +76,22 @@ class Pages:
         return [at for at in found if self._is_header(frame, at)]
 
     def _is_header(self, frame: pl.DataFrame, at: int) -> bool:
-        """In another spelling, only words among numbers or dates are sure to be no data."""
+        """In another spelling, it must also stand out in a column of numbers or dates."""
         own, wanted = (_padded(one, frame.width) for one in (_row(frame, at).cells, self._header))
         if own == wanted:
             return True
-        if list(map(column_name, own)) != list(map(column_name, wanted)):
+        if _names(own) != _names(wanted):
             return False
         sides = range(at - 1, -1, -1), range(at + 1, frame.height)
-        beside = [row for side in sides for row in islice(_filled(frame, side), _ROWS_BESIDE)]
+        beside = [
+            looks.kinds(row.cells)
+            for side in sides
+            for row in islice(_filled(frame, side), BODY_ROWS)
+            if looks.filled(row.cells) > 1 and _names(row.cells) != _names(wanted)
+        ]
+        sorts = looks.kinds(own)
         return any(
-            looks.kind(text) == looks.WORD and looks.kind(other) in looks.DATA
-            for row in beside
-            for text, other in zip(own, row.cells, strict=False)
+            all(row[one] != sorts[one] for row in beside) for one in looks.data_columns(beside)
         )
 
     def _around(self, frame: pl.DataFrame, header: int) -> Iterator[int]:
@@ -140,6 +144,17 @@ class Pages:
 def words_of(header: Row) -> Iterator[str]:
     """Words that each repeat of the header has too, though perhaps in another letter case."""
     return (word for cell in header.cells for word in _words(_text(cell)))
+
+
+def without_underlines(frame: pl.DataFrame, width: int) -> pl.DataFrame:
+    """For a table whose header is underlined: such a line may also close it, or each page."""
+    drawn = frame.select(pl.any_horizontal(pl.exclude(ROW, FIELDS).str.contains("---|===")))
+    rows = (_row(frame, at) for at in drawn.to_series().arg_true())
+    return _blanked(frame, {row.number for row in rows if looks.is_underline(row.cells, width)})
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [column_name(text) for text in cells[: looks.reach(cells)]]
 
 
 def _words(text: str) -> list[str]:

@@ -19,8 +19,11 @@ _MOST_AMOUNTS = 12
 Frames = Callable[[], Iterator[pl.DataFrame]]
 
 
-def adds_up(total: Row, frames: Frames, *, every: bool = False) -> bool:
-    """Whether some number in the row, or each, sums those above it, subtotals aside or not."""
+def adds_up(total: Row, frames: Frames, *, every: bool = False, all_rows: bool = False) -> bool:
+    """Whether some number in the row, or each, sums those above it.
+
+    Subtotals may be left out of the sum, except under `all_rows`.
+    """
     # What stands before the label, such as a row's number, is no amount.
     label = next((at for at, text in enumerate(total.cells) if looks.mentions_total([text])), 0)
     numeric = [at for at, sort in enumerate(kinds(total.cells)) if sort in AMOUNTS]
@@ -34,7 +37,7 @@ def adds_up(total: Row, frames: Frames, *, every: bool = False) -> bool:
         for at in (at for at in amounts[:_MOST_AMOUNTS] if at < len(columns)):
             for mark in ".,":
                 values = _amounts(columns[at], mark)
-                plain = values.filter(~is_subtotal)
+                plain = values if all_rows else values.filter(~is_subtotal)
                 for key, some in (((at, mark, True), values), ((at, mark, False), plain)):
                     sums[key] = sums.get(key, 0) + float(some.sum())
     # Beside the bare word "Total", a balance of zero and rounded whole numbers count as well.
@@ -50,7 +53,9 @@ def adds_up(total: Row, frames: Frames, *, every: bool = False) -> bool:
 
 
 def first_subtotal(total: Row, frames: Frames) -> int | None:
-    """The number of the first row above a total that is labelled as one too."""
+    """The number of the first row that a total leaves out, as it is labelled a total too."""
+    if adds_up(total, frames, all_rows=True):
+        return None
     for frame in frames():
         frame = above(frame, total.number)
         if found := frame[ROW].filter(_is_subtotal(frame)).head(1).to_list():

@@ -14,7 +14,7 @@ from fileloop_assets.readers.header import find_header
 from fileloop_assets.readers.headings import joined_names
 from fileloop_assets.readers.labels import from_cell, from_path
 from fileloop_assets.readers.looks import filled, is_underline, reach
-from fileloop_assets.readers.pages import Pages, words_of
+from fileloop_assets.readers.pages import Pages, without_underlines, words_of
 from fileloop_assets.readers.source import FIELDS, SURPLUS, Row, Source, above, letters, position
 from fileloop_assets.settings.model import Pipeline
 from fileloop_assets.shaping.cells import ROW, Fault
@@ -60,8 +60,9 @@ class Table:
                 f"has {len(spellings):,} columns, and the limit is {pipeline.limits.columns:,}. "
                 "Check read.separator, or raise limits.columns."
             )
-        self._first = self._read.data_row or self._below_header(head, top, len(spellings))
+        self._first = self._read.data_row or max(self.header_rows, default=top - 1) + 1
         self._columns = range(self._left, self._left + len(spellings))
+        self._is_underlined = self._has_underline(head)
         titles = head[: min(self.header_rows, default=self._first) - 1]
         self.labels = from_path(file, rules.from_path)
         shown = {name: from_cell(name, one, head, titles) for name, one in rules.from_cells.items()}
@@ -126,11 +127,10 @@ class Table:
             )
         return read.header_row, joined_names(rows)
 
-    def _below_header(self, head: list[Row], top: int, width: int) -> int:
-        first = max(self.header_rows, default=top - 1) + 1
-        rows = self._in_range(head[first - 1 : first]) if self.header_rows else []
-        ruled = not self._as_written and any(is_underline(row.cells, width) for row in rows)
-        return first + ruled
+    def _has_underline(self, head: list[Row]) -> bool:
+        rows = self._in_range(head[self._first - 1 : self._first]) if self.header_rows else []
+        width = len(self._columns)
+        return not self._as_written and any(is_underline(row.cells, width) for row in rows)
 
     def _in_range(self, rows: list[Row]) -> list[Row]:
         if not self._read.range:
@@ -205,6 +205,8 @@ class Table:
         frames = self._source.blocks(self._first, self._bottom, self._columns)
         if self._right is not None and self._columns.stop > self._right:
             frames = (frame.drop(SURPLUS, strict=False) for frame in frames)
+        if self._is_underlined:
+            frames = (without_underlines(frame, len(self._columns)) for frame in frames)
         return self._pages.cleared(frames, self._source) if self._pages else frames
 
     def _ended(self, frame: pl.DataFrame) -> pl.DataFrame:

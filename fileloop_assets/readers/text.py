@@ -29,12 +29,12 @@ _PLAINLY_UTF8 = re.compile(r"[^\0-\u07ff]|[A-Za-z][^\0-\x7f]|[^\0-\x7f][a-z]|[^\
 
 
 def pieces(path: Path, encoding: str, limits: Limits) -> Iterator[str]:
-    """The text in pieces of at most PIECE characters. Only the last is shorter."""
+    """The text in pieces of at most PIECE characters."""
     if not encoding.startswith("utf"):
         _check_not_utf8(path, encoding)
     with _opened(path) as stream:
         reader = io.TextIOWrapper(stream, encoding, newline="\n")
-        is_first = True
+        is_first = starts_line = True
         try:
             while piece := reader.read(PIECE):
                 if isinstance(stream, gzip.GzipFile):
@@ -42,8 +42,10 @@ def pieces(path: Path, encoding: str, limits: Limits) -> Iterator[str]:
                 _check_is_text(piece, is_first)
                 if len(piece) < PIECE and piece.rstrip("\r\n").endswith("\x1a"):
                     piece = piece.rstrip("\r\n\x1a") + "\n"  # DOS's end-of-file mark
-                yield piece.removeprefix("\ufeff") if is_first else piece
-                is_first = False
+                # Files joined end to end have a byte-order mark where each began.
+                piece = piece.replace("\n\ufeff", "\n")
+                yield piece.removeprefix("\ufeff") if starts_line else piece
+                is_first, starts_line = False, piece.endswith("\n")
         except UnicodeError as error:
             raise BadFile(_misfit(error, encoding)) from None
 

@@ -146,3 +146,20 @@ def test_among_words_the_header_in_another_spelling_may_be_data(tmp_path, saved)
 
 def test_each_pages_line_of_dashes_goes(tmp_path, saved):
     assert good(tmp_path, saved(report(HEADER + "----,---,-----\n"))).rows == ROWS
+
+
+def test_a_repeat_stands_out_under_years_too(tmp_path, saved):
+    text = "Store,2023,2024\na,1,5\nb,2,6\nSTORE,2023,2024\nc,3,7\n"
+    assert good(tmp_path, saved(text)).column("2023") == [1, 2, 3]
+
+
+def test_one_number_in_a_column_of_words_makes_no_repeat_of_a_row(tmp_path, saved):
+    text = "key,value\nport,80\nKey,Value\nhost,x\n"
+    assert good(tmp_path, saved(text)).column("key") == ["port", "Key", "host"]
+
+
+@pytest.mark.parametrize("padding", range(0, 64, 9))
+def test_joined_files_may_each_start_with_a_mark_and_quotes(tmp_path, small_pieces, padding):
+    name = "A" * (padding + 1)
+    text = f'\ufeff"last, first","city"\r\n"{name}","Leeds"\r\n' * 40
+    assert good(tmp_path, text).rows == [(name, "Leeds")] * 40

@@ -106,7 +106,7 @@ def test_a_refused_total_points_to_the_subtotals_that_would_stay(tmp_path, saved
     assert "Row 4 may be a subtotal" in refusal(tmp_path, content)
     loaded = good(tmp_path, content, read={"footer_rows": 1}, filter="k <> 'Subtotal'")
     assert loaded.column("v") == [1, 2, 4]
-    assert "subtotal" not in refusal(tmp_path, saved("k,v\na,1\nb,2\nTotal,3\n"))
+    assert "subtotal" not in refusal(tmp_path, saved("k,v\nTotal Care,1\nb,2\nTotal,3\n"))
 
 
 @pytest.mark.parametrize("read", [{}, {"header_row": 1}])
@@ -115,6 +115,14 @@ def test_a_refused_total_points_to_the_subtotals_that_would_stay(tmp_path, saved
 def test_a_line_of_dashes_under_the_header_goes(tmp_path, saved, rows, rule, read):
     text = f"id,name\n{rule}\n" + "".join(f"{key},{name}\n" for key, name in rows)
     assert good(tmp_path, saved(text), read=read).rows == rows
+
+
+def test_an_underlined_table_may_have_more_lines(tmp_path, saved):
+    text = "k,v\n---,---\na,1\nk,v\nb,2\nk,v\n-----,-\nc,4\n---,---\n"
+    rows = [("a", 1), ("b", 2), ("c", 4)]
+    assert good(tmp_path, saved(text)).rows == rows
+    assert "read.footer_rows to 1" in refusal(tmp_path, saved(f"{text}Total,7\n"))
+    assert good(tmp_path, saved(f"{text}Total,7\n"), read={"footer_rows": 1}).rows == rows
 
 
 @pytest.mark.parametrize("row", ["---,Ann", "-,-", "---,"])
