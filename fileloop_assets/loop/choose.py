@@ -39,7 +39,8 @@ def choose(
         # The last file's rows stay until a good one takes its place.
         mirror = False
         by_file = _able_versions(records, rules, able, mirror)
-    for file in {file: None for file, some in by_file.items() for v in some if v.moved_to}:
+    moved = [file for file, some in by_file.items() if any(v.moved_to for v in some)]
+    for file in moved:
         by_file[file] = [v for v in by_file[file] if not _has_arrived(v, records, by_file)]
     wanted = {VersionId(file, v.number): v for file, some in by_file.items() for v in some}
     winners: dict[Group, Rank] = {}

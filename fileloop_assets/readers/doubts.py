@@ -168,9 +168,9 @@ def check_is_one_table(frame: pl.DataFrame, header: Row) -> None:
     """Refuses a blank row and another header further down than the first rows show."""
     if not all(frame.to_series(at).has_nulls() for at in range(1, min(frame.width, 3))):
         return
-    blank = frame.select(pl.all_horizontal(pl.exclude(ROW, FIELDS).is_null())).to_series()
-    starts = (blank.shift(1, fill_value=False) & ~blank).arg_true()
     cells = pl.exclude(ROW, FIELDS)
+    blank = frame.select(pl.all_horizontal(cells.is_null())).to_series()
+    starts = (blank.shift(1, fill_value=False) & ~blank).arg_true()
     is_data = pl.any_horizontal(cells.str.contains(_AMOUNT)).fill_null(False)
     is_data &= pl.sum_horizontal(cells.is_not_null()) > 1
     for at in starts.filter(frame[starts].select(~is_data).to_series()).head(_MOST_GAPS):

@@ -80,14 +80,15 @@ class Pages:
         own, wanted = (_padded(one, frame.width) for one in (_row(frame, at).cells, self._header))
         if own == wanted:
             return True
-        if _names(own) != _names(wanted):
+        names = _names(wanted)
+        if _names(own) != names:
             return False
         sides = range(at - 1, -1, -1), range(at + 1, frame.height)
         beside = [
             looks.kinds(row.cells)
             for side in sides
             for row in islice(_filled(frame, side), BODY_ROWS)
-            if looks.filled(row.cells) > 1 and _names(row.cells) != _names(wanted)
+            if looks.filled(row.cells) > 1 and _names(row.cells) != names
         ]
         sorts = looks.kinds(own)
         return any(

@@ -54,12 +54,10 @@ def adds_up(total: Row, frames: Frames, *, every: bool = False, all_rows: bool =
 
 def first_subtotal(total: Row, frames: Frames) -> int | None:
     """The number of the first row that a total leaves out, as it is labelled a total too."""
-    if adds_up(total, frames, all_rows=True):
-        return None
     for frame in frames():
         frame = above(frame, total.number)
         if found := frame[ROW].filter(_is_subtotal(frame)).head(1).to_list():
-            return int(found[0])
+            return None if adds_up(total, frames, all_rows=True) else int(found[0])
     return None
 
 
