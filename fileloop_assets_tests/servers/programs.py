@@ -1,13 +1,20 @@
 """Finding server programs and free loopback ports."""
 
 import os
+import random
 import shutil
 import signal
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
+# Below the ports that the system gives to outgoing connections, and apart for each test worker.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = range(20_000 + _WORKER, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+_untried = iter(random.Random(os.getpid()).sample(_PORTS, len(_PORTS)))
 
 
 def program(name, package):
@@ -25,9 +32,12 @@ def interruptible():
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that stays free while its server starts, or restarts."""
+    for port in _untried:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError("no port is free")
 
 
 def wait_for(condition, what, seconds=60):
