@@ -7,7 +7,7 @@ import polars as pl
 
 from fileloop_assets.errors import BadFile
 from fileloop_assets.readers import looks
-from fileloop_assets.readers.footer import BODY_ROWS, last_rows
+from fileloop_assets.readers.footer import BODY_ROWS, last_rows, shown
 from fileloop_assets.readers.looks import DATA, WORD, bare, filled, kinds, reach
 from fileloop_assets.readers.source import FIELDS, Row
 from fileloop_assets.shaping.cells import ROW
@@ -189,7 +189,7 @@ def check_is_one_table(frame: pl.DataFrame, header: Row) -> None:
         named = len(names) == len(data) and (len(names) > 1 or any(map(looks.is_measure, names)))
         if named and any(own[one] == WORD for one in looks.data_columns(above)):
             raise BadFile(
-                f"row {rows[0].number} ({quoted(', '.join(filter(None, texts)))}) looks like the "
+                f"row {rows[0].number} ({shown(rows[0])}) looks like the "
                 "header of a second table. Set read.range or read.footer_from to take one table, "
                 f"or read.header_row to {header.number} to load every row below that."
             )

@@ -59,7 +59,7 @@ def without_footer_rows(frame: pl.DataFrame, count: int, frames: Frames) -> pl.D
     for row in () if set_off else footer[:1] if labelled else footer:
         if _looks_like_data(row, body) and not adds_up(row, frames):
             raise BadFile(
-                f"read.footer_rows would leave out row {row.number} ({_shown(row)}), which looks "
+                f"read.footer_rows would leave out row {row.number} ({shown(row)}), which looks "
                 "like data. Set footer_rows in overrides, for just the files that have a footer, "
                 "or use read.footer_from. Blank rows do not count as footer rows."
             )
@@ -78,7 +78,7 @@ def before_footer(frame: pl.DataFrame, pattern: str) -> pl.DataFrame | None:
     pair = last_rows(frame.slice(at, 2), 2)
     if len(pair) == 2 and all(_looks_like_data(row, body) for row in pair):
         raise BadFile(
-            f"read.footer_from finds row {pair[0].number} ({_shown(pair[0])}), but that row and "
+            f"read.footer_from finds row {pair[0].number} ({shown(pair[0])}), but that row and "
             "the next look like data. Make the pattern stricter, or set it in overrides."
         )
     return frame.head(at)
@@ -117,7 +117,7 @@ def check_no_total(
             part = first_subtotal(row, frames)
             hint = f" Row {part} may be a subtotal: filter can leave such rows out." * bool(part)
             raise BadFile(
-                f"row {row.number} ({_shown(row)}) adds up the rows above it, so loading it would "
+                f"row {row.number} ({shown(row)}) adds up the rows above it, so loading it would "
                 f"count them twice. Set read.footer_rows to {behind} to leave it out, or to 0 to "
                 f"load it.{hint}"
             )
@@ -166,7 +166,7 @@ def _check_no_notes(frame: pl.DataFrame, last: Sequence[Row], left_out: int) -> 
         is_note = leads and (looks.is_note(text) or (set_off and is_prose))
         if is_note or looks.signs_off(rows[at].cells):
             raise BadFile(
-                f"row {rows[at].number} ({_shown(rows[at])}) looks like a note below the table. "
+                f"row {rows[at].number} ({shown(rows[at])}) looks like a note below the table. "
                 f"Set read.footer_rows to {left_out + len(rows) - at} to leave out the rows from "
                 "there on, or to 0 to load them."
             )
@@ -201,5 +201,5 @@ def _is_remark(row: Row) -> bool:
     return looks.is_note(looks.first(row.cells)) and all(re.search("[:：]", one) for one in texts)
 
 
-def _shown(row: Row) -> str:
+def shown(row: Row) -> str:
     return quoted(", ".join(filter(None, map(bare, row.cells))))

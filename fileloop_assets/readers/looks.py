@@ -53,8 +53,9 @@ _PAGE = (
 # The clock may move on while a report prints. SAP ends a dated line with a bare page number.
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?")
 _DATED_PAGE = re.compile(r"^(\d+[./-]\d+[./-]\d+\s.*\s\s)\d+$")
-_PAGING = re.compile(
-    rf"{_PAGE}|[-(（] ?(?:continued|cont'?d?\.?|fortsetzung|suite|续)[)）]?$", re.I
+_PAGE_NUMBER = re.compile(_PAGE, re.IGNORECASE)
+_CONTINUED = re.compile(
+    r"[-(（] ?(?:continued|cont'?d?\.?|fortsetzung|suite|续)[)）]?$", re.IGNORECASE
 )
 _SIGN_OFF = re.compile(
     rf"{_PAGE}|\(\d+ rows?(?: affected)?\)|\d+ (?:row|record)s? (?:selected|returned|exported)\.?|"
@@ -179,7 +180,7 @@ def signs_off(cells: Sequence[str], above: Sequence[str] = ()) -> bool:
 def without_paging(cells: Sequence[str]) -> str:
     """A row's words, less `Page 2` or `(continued)`. A merged cell's come once."""
     line = " ".join(" ".join(dict.fromkeys(map(bare, cells))).lstrip("\ufeff").split())
-    return _PAGING.sub(lambda found: "#" * bool(_SIGN_OFF.match(found[0])), line).strip()
+    return _PAGE_NUMBER.sub("#", _CONTINUED.sub("", line)).strip()
 
 
 def on_any_page(cells: Sequence[str]) -> str:
